@@ -1,0 +1,28 @@
+"""Climate maps, trends, projections and forecasts from weather stations.
+
+The public names load on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Grid": "core.grid",
+    "InputError": "core.errors",
+    "Stations": "core.stations",
+    "Variable": "core.variable",
+    "aggregate": "core.calendar",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

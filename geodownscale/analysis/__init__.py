@@ -1,0 +1,1 @@
+"""Trends, EOFs and summaries of cubes."""

@@ -1,0 +1,1 @@
+"""Types and small calculations that every stage shares."""

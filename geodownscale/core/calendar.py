@@ -1,0 +1,125 @@
+"""Days to months, seasons and years, counting only those that are complete enough."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.periods import Seasons, Step, parse_seasons
+from geodownscale.core.variable import Variable
+
+# WMO-No. 1203: a monthly mean may lack up to 10 days, at most 4 in a row; a total may lack none.
+MOST_MISSING_DAYS = 10
+LONGEST_GAP_DAYS = 4
+
+
+def step_of(field: xr.DataArray) -> Step:
+    """The field's time step: its `step` attribute, else the shortest interval between its dates."""
+    if "step" in field.attrs:
+        return field.attrs["step"]
+    months = _month_numbers(field)
+    shortest = np.diff(months).min() if len(months) > 1 else 1
+    return "day" if shortest == 0 else "month" if shortest < 12 else "year"
+
+
+def as_field(records: pd.DataFrame, variable: Variable, step: Step) -> xr.DataArray:
+    """A table of dates by stations as a (time, station) field."""
+    coords = {"time": records.index.to_numpy(), "station": records.columns.to_numpy(object)}
+    return xr.DataArray(records.to_numpy(), coords, name=variable.slug, attrs=variable.attrs | {"step": step})
+
+
+def aggregate(
+    field: xr.DataArray, to: Literal["month", "season", "year"], seasons: str | Seasons | None = None
+) -> xr.DataArray:
+    """Totals (rain) or means (all else) by month, season or year. Dask-backed fields stay lazy.
+
+    Months follow the WMO rule above. Seasons and years need all their months, weighted by length.
+    Months and years are dated by their first day. Seasons gain a `season` dimension, and are dated
+    1 January of the year in which they end. Periods without any time step are left out.
+    """
+    step = step_of(field)
+    if step == "year" and to != "year":
+        raise InputError(f"'{field.name}' has one value a year, so it has no {to}s. Give daily or monthly data.")
+    if step == to:
+        first_months = _month_numbers(field) if to == "month" else field.time.dt.year.to_numpy() * 12
+        return field.assign_coords(time=_first_days(first_months)).assign_attrs(step=to)
+    summed = Variable.of(field).summed
+    if step == "day":
+        field = _reduce_runs(field, _month_numbers(field), partial(_month_of_days, summed=summed), "month")
+    if to == "month":
+        return field
+    if to == "year":
+        return _span_of_months(field, tuple(range(1, 13)), summed)
+    named = parse_seasons(seasons)
+    spans = [_span_of_months(field, months, summed) for months in named.values()]
+    return xr.concat(spans, pd.Index(list(named), name="season", dtype=object), join="outer").transpose("time", ...)
+
+
+def _month_numbers(field: xr.DataArray) -> np.ndarray:
+    dates = field.indexes["time"]
+    return np.asarray(dates.year, dtype=int) * 12 + np.asarray(dates.month) - 1
+
+
+def _first_days(month_numbers: np.ndarray) -> np.ndarray:
+    return (month_numbers - 1970 * 12).astype("datetime64[M]").astype("datetime64[s]")
+
+
+def _span_of_months(monthly: xr.DataArray, months: tuple[int, ...], summed: bool) -> xr.DataArray:
+    chosen = monthly if len(months) == 12 else monthly.isel(time=np.isin(monthly.time.dt.month, months))
+    ending_year = chosen.time.dt.year.to_numpy() + (chosen.time.dt.month.to_numpy() > months[-1])
+    return _reduce_runs(chosen, ending_year * 12, partial(_whole_months, count=len(months), summed=summed), "year")
+
+
+def _whole_months(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, count: int, summed: bool) -> np.ndarray:
+    if len(values) < count:
+        return np.full(values.shape[1:], np.nan)
+    return values.sum(0, dtype=float) if summed else np.einsum("t,t...->...", lengths / lengths.sum(), values)
+
+
+def _month_of_days(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, summed: bool) -> np.ndarray:
+    absent = lengths[0] - len(values)
+    total = values.sum(0, dtype=float)
+    if summed:
+        return total if absent == 0 else np.full_like(total, np.nan)
+    gaps = np.isnan(values)
+    if absent == 0 and (gaps[0] == gaps).all():
+        return total / len(values)
+    missing = np.ones((lengths[0], *values.shape[1:]), bool)
+    missing[days - 1] = gaps
+    long_gap = np.logical_and.reduce(
+        [missing[lag : lag - LONGEST_GAP_DAYS or None] for lag in range(LONGEST_GAP_DAYS + 1)]
+    )
+    lacking = missing.sum(0)
+    mean = np.nansum(values, 0, dtype=float) / np.maximum(lengths[0] - lacking, 1)
+    return np.where((lacking > MOST_MISSING_DAYS) | long_gap.any(0), np.nan, mean)
+
+
+def _reduce_runs(field: xr.DataArray, keys: np.ndarray, reduce: Callable[..., np.ndarray], step: Step) -> xr.DataArray:
+    """Reduce each run of equal keys (month numbers) to one time step."""
+    field = field.transpose("time", ...)
+    edges = np.r_[np.unique(keys, return_index=True)[1], len(keys)]
+    days, lengths = field.time.dt.day.to_numpy(), field.time.dt.days_in_month.to_numpy()
+    dtype = np.result_type(field.dtype, np.float32)
+
+    def reduce_block(block: np.ndarray, block_info: Any = None) -> np.ndarray:
+        start = block_info[0]["array-location"][0][0] if block_info else 0
+        runs = list(pairwise(edges[(edges >= start) & (edges <= start + len(block))]))
+        reduced = [reduce(block[a - start : b - start], days[a:b], lengths[a:b]) for a, b in runs]
+        return np.array(reduced, dtype).reshape(len(runs), *block.shape[1:])
+
+    if field.chunks is None or not len(keys):
+        values = reduce_block(field.to_numpy())
+    else:
+        # Move each chunk's edge to the next run's start, so that no run is split.
+        cuts = np.unique(np.searchsorted(edges, np.r_[0, np.cumsum(field.chunks[0])]))
+        aligned = field.data.rechunk({0: tuple(np.diff(edges[cuts]).tolist())})
+        chunks = (tuple(np.diff(cuts).tolist()), *aligned.chunks[1:])
+        values = aligned.map_blocks(reduce_block, chunks=chunks, meta=np.empty((0,) * field.ndim, dtype))
+    coords = {name: coord for name, coord in field.coords.items() if "time" not in coord.dims}
+    coords["time"] = xr.DataArray(_first_days(keys[edges[:-1]]), dims="time")
+    return xr.DataArray(values, coords, field.dims, field.name, field.attrs | {"step": step})

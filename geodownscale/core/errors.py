@@ -1,0 +1,19 @@
+"""Faults that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line: the file, the place, the cause and the remedy."""
+
+
+class ShortRecordError(InputError):
+    """The record is too short for one analysis, though it may serve the others."""
+
+
+def nearest_spelling(word: str, known: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the known word most like this one, or nothing."""
+    by_folded = {str(name).casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean '{by_folded[close[0]]}'?" if close else ""

@@ -1,0 +1,72 @@
+"""A network of stations and its records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from geodownscale.core.errors import InputError, nearest_spelling
+from geodownscale.core.periods import Step, Years
+from geodownscale.core.variable import Variable
+
+FINDING_COLUMNS = ["station", "date", "variable", "value", "problem", "action"]
+
+
+def no_findings() -> pd.DataFrame:
+    return pd.DataFrame(columns=FINDING_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Stations:
+    """Positions and records, in the units that `Variable` names.
+
+    Attributes
+    ----------
+    sites
+        One row per station, indexed by its name: lat, lon, and elevation in m (NaN where unknown).
+    records
+        Per variable name, a table of dates by stations. All share one unbroken run of dates, and their
+        columns are the index of `sites`. Gaps are NaN.
+    findings
+        What reading and checking dropped or doubted, with the columns `FINDING_COLUMNS`.
+    """
+
+    sites: pd.DataFrame
+    records: dict[str, pd.DataFrame]
+    variables: dict[str, Variable]
+    step: Step
+    findings: pd.DataFrame = field(default_factory=no_findings)
+
+    def __repr__(self) -> str:
+        span = f"{self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}"
+        return f"<Stations: {len(self.sites)} stations, {', '.join(self.variables)} by {self.step}, {span}>"
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        return next(iter(self.records.values())).index
+
+    def variable(self, name: str | None = None) -> Variable:
+        """The variable of that name, or the first."""
+        if name is not None and name not in self.variables:
+            raise InputError(
+                f"No variable '{name}' was read; there are: {', '.join(self.variables)}."
+                + nearest_spelling(name, self.variables)
+            )
+        return self.variables[name or next(iter(self.variables))]
+
+    def during(self, period: Years | None) -> "Stations":
+        """The records of those years."""
+        if period is None:
+            return self
+        inside = (self.dates.year >= period[0]) & (self.dates.year <= period[1])
+        if not inside.any():
+            raise InputError(
+                f"The records run from {self.dates[0].year} to {self.dates[-1].year}, so none fall in "
+                f"{period[0]}-{period[1]}. Change --period."
+            )
+        return replace(self, records={name: table[inside] for name, table in self.records.items()})
+
+    def select(self, names: Iterable[str]) -> "Stations":
+        """Only those stations."""
+        sites = self.sites.loc[list(names)]
+        return replace(self, sites=sites, records={name: table[sites.index] for name, table in self.records.items()})

@@ -1,0 +1,121 @@
+"""All that differs between one climate variable and another."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from geodownscale.core.errors import InputError
+
+
+class _Traits(NamedTuple):
+    units: str
+    bounds: tuple[float, float]
+    standard_name: str | None
+    palette: str
+    change_palette: str
+
+
+# Palettes are Crameri's, which stay readable with colour-blindness.
+KINDS = {
+    "temperature": _Traits("degC", (-math.inf, math.inf), "air_temperature", "lajolla_r", "vik"),
+    "rain": _Traits("mm", (0, math.inf), "lwe_thickness_of_precipitation_amount", "davos_r", "broc_r"),
+    "humidity": _Traits("%", (0, 100), "relative_humidity", "lapaz_r", "broc_r"),
+    "non-negative": _Traits("1", (0, math.inf), None, "acton_r", "vik"),
+    "other": _Traits("1", (-math.inf, math.inf), None, "batlow", "vik"),
+}
+
+# Matched in order against the lower-case words of a name. Counts and ranges come first:
+# "rain days" is not rain, and a temperature range does not fall with height.
+_KIND_PATTERNS = {
+    "non-negative": r"days?$|\b(range|dtr|wind(?! ?(gust )?dir)|[as]?wnd|sfcwind|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
+    r"|\bmax\w* daily (rain|pr)",
+    "other": r"anom|press|dir\b",
+    "rain": r"rain|precip|\b(prcp|pr|ppt|rr|tp)\b",
+    "humidity": r"humid|\b(rh|hurs)\b",
+    "temperature": r"temp|bulb|\b(t ?(mean|max|min|avg|ave|obs)|tas(max|min)?|t2m|t[gxna]?)\b",
+}
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[a-z0-9]+", spaced.lower()))
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A quantity as the user named it, with the units in which we hold it.
+
+    Temperature is held in degC, rain in mm per time step, and humidity in percent.
+    """
+
+    name: str
+    kind: str
+    units: str
+
+    @classmethod
+    def named(cls, name: str, kind: str | None = None, units: str | None = None) -> "Variable":
+        """Infer the kind from the name. `units` labels the kinds that have no units of their own."""
+        if kind is None:
+            words = _words(name)
+            kind = next((each for each, pattern in _KIND_PATTERNS.items() if re.search(pattern, words)), "other")
+        if kind not in KINDS:
+            raise InputError(f"Unknown kind '{kind}'. Give --kind one of: {', '.join(KINDS)}.")
+        own_units = KINDS[kind].units
+        return cls(name, kind, units or own_units if own_units == "1" else own_units)
+
+    @classmethod
+    def of(cls, field: Any) -> "Variable":
+        """The variable of an xarray field that is already in our units."""
+        attrs: Mapping[str, str] = field.attrs
+        return cls.named(str(field.name), attrs.get("kind"), attrs.get("units"))
+
+    @property
+    def summed(self) -> bool:
+        """Whether months and years are totals rather than means."""
+        return self.kind == "rain"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return KINDS[self.kind].bounds
+
+    @property
+    def palette(self) -> str:
+        return KINDS[self.kind].palette
+
+    @property
+    def change_palette(self) -> str:
+        return KINDS[self.kind].change_palette
+
+    @property
+    def extreme(self) -> str | None:
+        """ "max" or "min" for the day's highest and lowest temperature."""
+        found = re.search(r"max|min|\bt[xn]\b", _words(self.name)) if self.kind == "temperature" else None
+        return {"tx": "max", "tn": "min"}.get(found[0], found[0]) if found else None
+
+    @property
+    def slug(self) -> str:
+        """The name as it can stand in a file name or a NetCDF file."""
+        kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in self.name)
+        return "_".join(kept.split()) or "value"
+
+    @property
+    def label(self) -> str:
+        """The name for a reader, such as "maximum temperature"."""
+        if self.kind == "temperature":
+            return {"max": "maximum temperature", "min": "minimum temperature", None: "temperature"}[self.extreme]
+        return {"rain": "rainfall", "humidity": "relative humidity"}.get(self.kind, self.name)
+
+    @property
+    def symbol(self) -> str:
+        """The units for a reader."""
+        return {"degC": "°C", "1": ""}.get(self.units, self.units)
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        """CF attributes for a field of this variable."""
+        standard_name = KINDS[self.kind].standard_name
+        described = {"long_name": self.label, "units": self.units, "kind": self.kind}
+        return described | ({"standard_name": standard_name} if standard_name else {})

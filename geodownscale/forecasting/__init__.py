@@ -1,0 +1,1 @@
+"""Station forecasts, days ahead."""

@@ -1,0 +1,1 @@
+"""Station records to fields, and how well that works."""

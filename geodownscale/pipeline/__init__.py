@@ -1,0 +1,1 @@
+"""Jobs that join reading, the stages and writing."""

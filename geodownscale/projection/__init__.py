@@ -1,0 +1,1 @@
+"""The future climate that the record implies."""

@@ -1,0 +1,1 @@
+"""Checks that keep bad records out of the maps."""

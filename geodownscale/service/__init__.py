@@ -1,0 +1,1 @@
+"""Tiles and point values over HTTP."""
