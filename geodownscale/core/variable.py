@@ -30,7 +30,7 @@ KINDS = {
 # Matched in order against the lower-case words of a name. Counts and ranges come first:
 # "rain days" is not rain, and a temperature range does not fall with height.
 _KIND_PATTERNS = {
-    "non-negative": r"days?$|\b(range|dtr|wind(?! ?(gust )?dir)|[as]?wnd|sfcwind|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
+    "non-negative": r"(\b|rain|wet)days?$|\b(range|dtr|wind(?! ?(gust )?dir)|[as]?wnd|sfcwind|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
     r"|\bmax\w* daily (rain|pr)",
     "other": r"anom|press|dir\b",
     "rain": r"rain|precip|\b(prcp|pr|ppt|rr|tp)\b",
