@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from .fixtures.maps import sample_maps  # noqa: F401
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
