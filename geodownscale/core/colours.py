@@ -1,0 +1,120 @@
+"""How values become colours, alike in QGIS, on the page and in map tiles."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Odd, so that a diverging palette has a stop at zero.
+RAMP_STOPS = 17
+_MOST_SAMPLES = 2_000_000
+
+
+class Stop(NamedTuple):
+    """A colour on a ramp, or the colour of the class that ends at `value`."""
+
+    value: float
+    colour: str
+    label: str
+
+
+CLASSES = {
+    "p_value": (
+        Stop(0.01, "#3b2a5e", "0.01 or less"),
+        Stop(0.05, "#8a6bab", "0.01 to 0.05"),
+        Stop(0.1, "#d3bfdf", "0.05 to 0.1"),
+        Stop(1, "#e4e4e0", "above 0.1"),
+    ),
+    "significant": (Stop(0.5, "#e4e4e0", "not significant"), Stop(1, "#3b2a5e", "significant")),
+    "extrapolated": (Stop(0.5, "#e4e4e0", "like the stations' sites"), Stop(1, "#b5541c", "extrapolated")),
+}
+
+
+def colour_limits(values: ArrayLike, diverging: bool = False) -> tuple[float, float]:
+    """Round ends for a colour scale, which hold all but the outer 1% of the values on each side.
+
+    Diverging limits are centred on zero. Gaps are skipped, and the two ends always differ.
+    """
+    known = np.asarray(values).ravel()
+    known = known[np.isfinite(known)]
+    known = known[:: len(known) // _MOST_SAMPLES + 1].astype(float)
+    if not len(known):
+        known = np.zeros(1)
+    low, high = np.percentile(known, [1, 99])
+    if low == high:
+        low, high = known.min(), known.max()
+    if diverging:
+        high = max(abs(low), abs(high)) or 1
+        low = -high
+    elif high - low <= 1e-6 * abs(high):
+        pad = abs(high) / 20 or 1
+        low, high = low - pad if low else 0, high + pad
+    tenth = (high - low) / 10
+    power = 10.0 ** math.floor(math.log10(tenth))
+    step = power * max(factor for factor in (1, 2, 5) if factor * power <= tenth * 1.000001)
+    ends = math.floor(low / step + 1e-4) * step, math.ceil(high / step - 1e-4) * step
+    return float(f"{ends[0]:.12g}"), float(f"{ends[1]:.12g}")
+
+
+@cache
+def ramp(palette: str) -> tuple[str, ...]:
+    """Evenly spaced colours of one of Crameri's palettes; a name that ends in _r reverses it."""
+    # Importing cmcrameri would load all of Matplotlib.
+    package: Any = find_spec("cmcrameri")
+    table = np.loadtxt(Path(package.origin).parent / "cmaps" / f"{palette.removesuffix('_r')}.txt")
+    chosen = table[np.linspace(0, len(table) - 1, RAMP_STOPS).round().astype(int)]
+    colours = tuple("#" + bytes(rgb).hex() for rgb in (chosen * 255).round().astype(np.uint8))
+    return colours[::-1] if palette.endswith("_r") else colours
+
+
+@dataclass(frozen=True)
+class Style:
+    """A map's name and colours. `units` are CF's; `palette` is one of Crameri's or a key of `CLASSES`."""
+
+    title: str
+    units: str
+    palette: str
+    limits: tuple[float, float]
+    group: str = ""
+    note: str = ""
+
+    @property
+    def classed(self) -> bool:
+        return self.palette in CLASSES
+
+    @property
+    def symbol(self) -> str:
+        """The units for a reader."""
+        words = {"degC": "°C", "year-1": "per year", "1": ""}
+        return " ".join(words.get(word, word) for word in self.units.split()).strip()
+
+    @property
+    def decimals(self) -> int:
+        """The decimal places that tell at least 100 steps of the scale apart. Negative for tens and beyond."""
+        return 2 - math.floor(math.log10(self.limits[1] - self.limits[0]) + 1e-9)
+
+    @property
+    def stops(self) -> tuple[Stop, ...]:
+        """Values past the ends take the end colours."""
+        if self.classed:
+            return CLASSES[self.palette]
+        values = np.linspace(*self.limits, RAMP_STOPS).tolist()
+        labels = [f"{value:.{max(self.decimals, 0)}f} {self.symbol}".strip() for value in values]
+        return tuple(map(Stop, values, ramp(self.palette), labels))
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The style as a GeoTIFF's metadata."""
+        named = {name: getattr(self, name) for name in ("title", "units", "palette", "group", "note")}
+        return named | {"colour_min": repr(self.limits[0]), "colour_max": repr(self.limits[1])}
+
+    @classmethod
+    def from_tags(cls, tags: Mapping[str, str]) -> "Style":
+        title, units, group, note = (tags.get(name, "") for name in ("title", "units", "group", "note"))
+        return cls(title, units, tags["palette"], (float(tags["colour_min"]), float(tags["colour_max"])), group, note)
