@@ -1,0 +1,96 @@
+"""Straight lines through each cell's calendar months, and the few cells that stand for the whole map."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from geodownscale.analysis.sen import lag_correlation
+from geodownscale.analysis.years import LEAST_SHARE
+from geodownscale.core.variable import Variable
+
+
+def least_values(years: int) -> float:
+    """How many of that many years a cell's month needs for a line."""
+    return max(4, LEAST_SHARE * years)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Least-squares lines against the driver. All but `residuals` are (cell, month), and NaN where values are few.
+
+    Attributes
+    ----------
+    normal, centre
+        The mean value, and the driver's mean over the same years.
+    spread
+        The driver's sum of squares about `centre`: the weight that the slope deserves.
+    residuals
+        (cell, year, month); zero in gaps.
+    """
+
+    normal: np.ndarray
+    centre: np.ndarray
+    slope: np.ndarray
+    spread: np.ndarray
+    count: np.ndarray
+    residuals: np.ndarray
+
+
+@dataclass(frozen=True)
+class Record:
+    """The history of some cells.
+
+    Attributes
+    ----------
+    values
+        (cell, year, month), with one "month" where the record is annual.
+    driver
+        What the trend follows, per year: the year itself, or the global mean temperature.
+    """
+
+    values: np.ndarray
+    lat: np.ndarray
+    lon: np.ndarray
+    years: np.ndarray
+    driver: np.ndarray
+    variable: Variable
+
+    def until(self, count: int) -> "Record":
+        """The first `count` years."""
+        return replace(self, values=self.values[:, :count], years=self.years[:count], driver=self.driver[:count])
+
+    def cells(self, chosen: slice) -> "Record":
+        return replace(self, values=self.values[chosen], lat=self.lat[chosen], lon=self.lon[chosen])
+
+    @property
+    def area(self) -> np.ndarray:
+        """(cell, 1)."""
+        return np.cos(np.radians(self.lat.astype(float))).clip(1e-6)[:, None]
+
+    @cached_property
+    def lines(self) -> Lines:
+        known = ~np.isnan(self.values)
+        count = known.sum(1).astype(float)
+        count[count < least_values(len(self.years))] = np.nan
+        normal = np.nansum(self.values, 1, float) / count
+        centre = np.einsum("cym,y->cm", known, self.driver) / count
+        anomalies = np.where(known, self.values - normal[:, None], 0)
+        run = np.where(known, self.driver[:, None] - centre[:, None], 0)
+        spread = np.einsum("cym,cym->cm", run, run)
+        slope = np.einsum("cym,cym->cm", run, anomalies) / np.where(spread > 0, spread, np.nan)
+        return Lines(normal, centre, slope, spread, count, anomalies - slope[:, None] * run)
+
+    @property
+    def scale(self) -> np.ndarray:
+        """What a trend is relative to, (cell, month): rain changes in proportion to its normal, so dry stays dry."""
+        proportional = self.variable.kind in ("rain", "non-negative")
+        return self.lines.normal if proportional else np.where(np.isnan(self.lines.normal), np.nan, 1.0)
+
+    @cached_property
+    def persistence(self) -> float:
+        """The correlation of one year's departure from the trend with the next's, pooled over the cells."""
+        return float(lag_correlation(np.nansum(self.lines.residuals, 2), self.years, pooled=True))
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(*self.variable.bounds)
