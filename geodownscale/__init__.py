@@ -14,6 +14,7 @@ _HOMES = {
     "Stations": "core.stations",
     "Variable": "core.variable",
     "aggregate": "core.calendar",
+    "make_grid": "pipeline.region",
     "load_stations": "pipeline.stations",
 }
 __all__ = list(_HOMES)
