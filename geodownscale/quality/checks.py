@@ -6,6 +6,12 @@ from typing import Any
 import pandas as pd
 
 from geodownscale.core.stations import Stations
+from geodownscale.quality import bounds, outliers, rain, repeats
+from geodownscale.quality.findings import joined
+from geodownscale.quality.neighbours import Neighbours
+from geodownscale.quality.positions import Heights, check_positions
+from geodownscale.quality.record import Record
+from geodownscale.quality.steps import report_steps
 
 
 def check_stations(
@@ -15,9 +21,55 @@ def check_stations(
     region: Any = None,
     statistical: bool = True,
     homogenize: bool | None = None,
+    heights: Heights | None = None,
 ) -> Stations:
-    """Complete the elevations from `ground`, the DEM's height at each station (NaN at sea)."""
+    """Drop what is wrong, note what is doubtful, and complete the elevations.
+
+    Each dropped value and each doubt is added to `findings`. A station whose position is plainly wrong is left out.
+
+    Parameters
+    ----------
+    ground
+        The DEM's height in m at each station, NaN at sea. It stands in where no elevation is stated.
+    region
+        A shapely geometry, in degrees, that the stations should lie in or near.
+    statistical
+        If False, only positions are checked, and each date's values by themselves: no value then depends on a
+        later one.
+    homogenize
+        Whether to adjust step changes, and not only report them.
+    heights
+        Gives the DEM's height at any latitudes and longitudes, to recognise a whole list with a wrong sign.
+    """
+    positions = check_positions(stations.sites, ground, region, heights)
+    misplaced = positions.station[positions.action == "dropped"]
+    if len(misplaced):
+        stations = stations.select(stations.sites.index.drop(misplaced))
     sites = stations.sites
     if ground is not None:
-        sites = sites.assign(elevation=sites.elevation.fillna(ground.fillna(0)))
-    return replace(stations, sites=sites)
+        sites = sites.assign(elevation=sites.elevation.fillna(ground.fillna(0).where(sites.lat.notna())))
+    records = [Record(stations, name) for name in stations.records]
+    for record in records:
+        bounds.drop_impossible(record)
+    bounds.drop_crossed_extremes(records)
+    tables = {record.name: _checked(record, sites, statistical, bool(homogenize)) for record in records}
+    findings = joined([stations.findings, positions, *(found for record in records for found in record.findings)])
+    return replace(stations, sites=sites, records=tables, findings=findings)
+
+
+def _checked(record: Record, sites: pd.DataFrame, statistical: bool, homogenize: bool) -> pd.DataFrame:
+    if not (statistical or homogenize):
+        return record.cleaned()
+    neighbours = Neighbours(sites, record.values)
+    if statistical and record.variable.summed:
+        repeats.drop_stuck(record)
+        repeats.drop_copies(record)
+        rain.drop_false_dry(record, neighbours)
+        rain.drop_false_floods(record, neighbours)
+    elif statistical:
+        outliers.drop_offset_stations(record, neighbours, sites)
+        repeats.drop_stuck(record)
+        comparison = outliers.compare(record, neighbours)
+        repeats.drop_copies(record, comparison.residual)
+        outliers.drop_outliers(record, neighbours, comparison)
+    return report_steps(record, neighbours, homogenize)

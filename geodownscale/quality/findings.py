@@ -1,0 +1,50 @@
+"""Rows of the quality report, and their summary.
+
+A problem reads "kind of problem: detail". The summary counts by the part before the colon.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from geodownscale.core.stations import FINDING_COLUMNS, Stations, no_findings
+
+KINDS_LISTED = 5
+
+
+def rows(
+    station: Any, problem: Any, action: Any, date: Any = pd.NaT, variable: str | None = None, value: Any = None
+) -> pd.DataFrame:
+    """Findings from a list of stations; the other columns are lists of that length, or single values."""
+    columns = [list(station), date, variable, float("nan") if value is None else value, problem, action]
+    return pd.DataFrame(dict(zip(FINDING_COLUMNS, columns, strict=True)))
+
+
+def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else no_findings()
+
+
+def summary(stations: Stations) -> list[str]:
+    """What was read, dropped and doubted, in at most three lines."""
+    dates, findings = stations.dates, stations.findings
+    shown = {"day": "%Y-%m-%d", "month": "%Y-%m", "year": "%Y"}[stations.step]
+    filled = ", ".join(f"{name} {table.notna().to_numpy().mean():.0%}" for name, table in stations.records.items())
+    lines = [
+        f"{_counted(len(stations.sites), 'station')}, by {stations.step}, {dates[0]:{shown}} to {dates[-1]:{shown}}. "
+        f"Values present: {filled}."
+    ]
+    for action, opening in (("dropped", "Dropped"), ("kept", "Kept, but noted")):
+        problems = findings.problem[findings.action == action].value_counts()
+        counts = problems.groupby(lambda problem: problem.partition(":")[0]).sum().sort_values(ascending=False)
+        listed = [f"{kind} ({count:,})" for kind, count in counts.head(KINDS_LISTED).items()]
+        if len(counts) > KINDS_LISTED:
+            listed.append(f"other ({counts.iloc[KINDS_LISTED:].sum():,})")
+        if listed:
+            lines.append(f"{opening}: {'; '.join(listed)}.")
+    return lines if len(findings) else [f"{lines[0]} No problems found."]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

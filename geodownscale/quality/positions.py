@@ -1,0 +1,174 @@
+"""Whether stations stand where their list says."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.sphere import EARTH_RADIUS_KM, cartesian_km, squared_distances, wrap_near
+from geodownscale.quality.findings import joined, rows
+
+Heights = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+WRONG_POSITION = "wrong position"
+FAR_AWAY = "far from the other stations"
+# The likeliest slips come first.
+SLIPS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]] = {
+    "the longitude's sign is wrong": lambda lat, lon: (lat, -lon),
+    "the latitude's sign is wrong": lambda lat, lon: (-lat, lon),
+    "latitude and longitude are swapped": lambda lat, lon: (lon, lat),
+    "both signs are wrong": lambda lat, lon: (-lat, -lon),
+    "the longitude's decimal point is misplaced": lambda lat, lon: (lat, lon * 10),
+    "the latitude's decimal point is misplaced": lambda lat, lon: (lat * 10, lon),
+}
+FAR_KM = 500.0
+SAME_PLACE_DECIMALS = 4
+# A coarse cell's mean height differs this much from a real valley's or summit's, and more in high mountains.
+HEIGHT_TOLERANCE_M = 300.0
+HEIGHT_TOLERANCE_SHARE = 0.25
+
+
+def check_positions(
+    sites: pd.DataFrame, ground: pd.Series | None, region: Any, heights: Heights | None
+) -> pd.DataFrame:
+    """Findings on the stations that have a position. Those whose action is "dropped" must not be mapped."""
+    sites = sites.dropna(subset=["lat", "lon"])
+    if sites.empty:
+        return joined([])
+    lat, lon = sites.lat.to_numpy(float), sites.lon.to_numpy(float)
+    outside = np.zeros(len(sites)) if region is None else _km_outside(region, lat, lon)
+    if region is not None:
+        _refuse_list_outside(region, sites, outside)
+    if ground is not None and heights is not None:
+        _refuse_list_off_terrain(sites, ground[sites.index].to_numpy(float), heights)
+    strays = _strays(sites, None if region is None else outside == 0)
+    rest = ~sites.index.isin(strays.station)
+    far = rest & (outside > FAR_KM)
+    found = [strays, rows(sites.index[far], [f"far from the region: {km:,.0f} km" for km in outside[far]], "kept")]
+    found.append(_shared_positions(sites[rest]))
+    if ground is not None:
+        found.append(_unlike_terrain(sites[rest], ground[sites.index[rest]]))
+    return joined(found)
+
+
+def _strays(sites: pd.DataFrame, in_region: np.ndarray | None) -> pd.DataFrame:
+    """Stations far from the main body. One that a common slip would put back among the others is dropped."""
+    lat, lon = sites.lat.to_numpy(float), sites.lon.to_numpy(float)
+    points = cartesian_km(lat, lon)
+    from_centre = np.linalg.norm(points - np.median(points, 0), axis=1)
+    body = from_centre <= 3 * np.median(from_centre)
+    if in_region is not None:
+        body |= in_region
+    if body.all() or body.sum() < 3:
+        return joined([])
+    sample = points[body][:: body.sum() // 300 + 1]
+    between = squared_distances(sample, sample)
+    np.fill_diagonal(between, np.inf)
+    spacing = np.sqrt(np.quantile(between.min(1), 0.9))
+
+    def km_from_body(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+        chord = np.sqrt(squared_distances(cartesian_km(north, east), sample).min(1))
+        km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
+        return np.where((np.abs(north) <= 90) & (np.abs(east) <= 360), km, np.inf)
+
+    names, lat, lon = sites.index[~body], lat[~body], lon[~body]
+    away = km_from_body(lat, lon)
+    mended = np.array([km_from_body(*slip(lat, lon)) for slip in SLIPS.values()])
+    # A cluster out there is a real outpost, such as a group of islands.
+    company = (squared_distances(points[~body], points[~body]) < np.square(away / 4)[:, None]).sum(1)
+    found = []
+    for n in np.flatnonzero(away > max(3 * spacing, FAR_KM / 5)):
+        place = f"lat {lat[n]:g}, lon {lon[n]:g} is {away[n]:,.0f} km from the other stations"
+        fits = mended[:, n] <= min(away[n] / 5, max(4 * spacing, FAR_KM / 2))
+        if fits.any():
+            cause, slip = list(SLIPS.items())[fits.argmax()]
+            fix = "lat {:g}, lon {:g}".format(*slip(lat[n], lon[n]))
+            plain = away[n] > FAR_KM or (company[n] == 1 and away[n] > 10 * spacing)
+            kind, action = (WRONG_POSITION, "dropped") if plain else (FAR_AWAY, "kept")
+            found.append((names[n], f"{kind}: {place}; probably {cause}, and it is at {fix}", action))
+        elif away[n] > max(FAR_KM, 5 * spacing) and company[n] < 3:
+            found.append((names[n], f"{FAR_AWAY}: {place}", "kept"))
+    return rows(*map(list, zip(*found, strict=True))) if found else joined([])
+
+
+def _km_outside(region: Any, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """The distance from the box round the region."""
+    west, south, east, north = region.bounds
+    lon = wrap_near(lon, (west + east) / 2)
+    edge = cartesian_km(np.clip(lat, south, north), np.clip(lon, west, east))
+    chord = np.linalg.norm(cartesian_km(lat, lon) - edge, axis=1)
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
+
+
+def _refuse_list_outside(region: Any, sites: pd.DataFrame, outside: np.ndarray) -> None:
+    """Stop if the stations miss the region: altogether, or mostly and by one slip."""
+    if (outside == 0).mean() >= 0.5:
+        return
+    example = f"station {sites.index[outside.argmax()]}"
+    for cause, slip in list(SLIPS.items())[:4]:
+        lat, lon = slip(sites.lat.to_numpy(float), sites.lon.to_numpy(float))
+        mended = (np.abs(lat) <= 90) & (_km_outside(region, lat, lon) == 0) & (outside > FAR_KM / 5)
+        if mended.mean() >= 0.5:
+            raise InputError(
+                f"{mended.sum()} of {len(sites)} stations lie outside the region, such as {example}; "
+                f"probably {cause}. Correct the positions."
+            )
+    if outside.min() > FAR_KM:
+        raise InputError(
+            f"No station is near the region: the nearest, {sites.index[outside.argmin()]}, is {outside.min():,.0f} km "
+            "away. Check --region and the positions."
+        )
+
+
+def _refuse_list_off_terrain(sites: pd.DataFrame, ground: np.ndarray, heights: Heights) -> None:
+    """Stop if the stated heights contradict the terrain, but follow it once one slip is undone for all."""
+    stated = sites.elevation.to_numpy(float)
+    known = np.isfinite(stated)
+
+    def misfit(terrain: np.ndarray) -> float:
+        return float(np.median(np.abs(stated - np.nan_to_num(terrain))[known]))
+
+    if known.sum() < 5 or (misfit(ground) < HEIGHT_TOLERANCE_M and not np.isnan(ground).all()):
+        return
+    for cause, slip in list(SLIPS.items())[:4]:
+        lat, lon = slip(sites.lat.to_numpy(float), sites.lon.to_numpy(float))
+        if np.abs(lat).max() > 90:
+            continue
+        terrain = heights(lat, lon)
+        both = known & np.isfinite(terrain)
+        if both.sum() < 0.8 * known.sum() or min(np.ptp(stated[both]), np.ptp(terrain[both])) == 0:
+            continue
+        # So high a correlation is under one in ten thousand by chance, for any number of stations.
+        follows = np.corrcoef(stated[both], terrain[both])[0, 1] > max(0.8, np.tanh(4 / np.sqrt(both.sum() - 3)))
+        if follows and misfit(terrain) < misfit(ground) / 3:
+            raise InputError(
+                f"The stations' elevations do not fit the terrain at their positions, but do if {cause}: station "
+                f"{sites.index[0]} would be at lat {lat[0]:g}, lon {lon[0]:g}. Correct the positions."
+            )
+
+
+def _shared_positions(sites: pd.DataFrame) -> pd.DataFrame:
+    places = pd.DataFrame({"lat": sites.lat, "lon": wrap_near(sites.lon, 0)}).round(SAME_PLACE_DECIMALS)
+    names, problems = [], []
+    for _, group in places[places.duplicated(keep=False)].groupby(["lat", "lon"]):
+        for name in group.index:
+            others = [str(other) for other in group.index[:4] if other != name][:3]
+            names.append(name)
+            problems.append(f"shared position: same as {', '.join(others)}{' and more' * (len(group) > 4)}")
+    return rows(names, problems, "kept")
+
+
+def _unlike_terrain(sites: pd.DataFrame, ground: pd.Series) -> pd.DataFrame:
+    at_sea = ground.isna()
+    ground = ground.fillna(0)
+    tolerance = HEIGHT_TOLERANCE_M + HEIGHT_TOLERANCE_SHARE * np.minimum(ground, sites.elevation).clip(lower=0)
+    unlike = (sites.elevation - ground).abs() > tolerance
+    problems = [
+        f"height unlike the DEM's: {stated:.0f} m stated, {height:.0f} m in the DEM"
+        for stated, height in zip(sites.elevation[unlike], ground[unlike], strict=True)
+    ]
+    return joined(
+        [rows(sites.index[at_sea], "in a sea cell of the DEM", "kept"), rows(sites.index[unlike], problems, "kept")]
+    )

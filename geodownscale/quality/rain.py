@@ -1,0 +1,82 @@
+"""Rain is patchy: one gauge can take a cloudburst, or miss a storm. Only the incredible goes."""
+
+import numpy as np
+
+from geodownscale.quality.neighbours import Neighbours, by_season, quantile
+from geodownscale.quality.record import Record, where
+
+WITNESSES = 6
+WITNESS_WITHIN_KM = 200.0
+# Dry months are false if the neighbours' totals imply this much rain in each, and in the whole dry run.
+WET_MONTH_MM = 15.0
+WET_RUN_MM = 100.0
+# Times the wettest values known round about, past which rain is noted, and past which it is dropped.
+NOTED_RATIO = 2.5
+DROPPED_RATIO = {"day": 5.0, "month": 3.0, "year": 3.0}
+LEAST_NOTED_MM = 100.0
+LEAST_DROPPED_MM = 500.0
+
+
+def drop_false_dry(record: Record, neighbours: Neighbours) -> None:
+    """Drop whole months of zeros during which it rained well all round. A dry season is dry next door too."""
+    totals, starts = record.by_month()
+    if not (totals == 0).any():
+        return
+    implied = _implied_rain(totals, neighbours)
+    # Some gauges do stay nearly dry while their neighbours are wet: those in a rain shadow, or in a showery desert.
+    wet_around = (implied >= 2 * WET_MONTH_MM) & (totals > 0)
+    erratic = (wet_around & (totals < implied / 10)).sum(1) > np.maximum(0.03 * wet_around.sum(1), 1)
+    usually_dry = by_season(totals, record.months[starts], 0.75) < WET_MONTH_MM
+    usually_dry &= (quantile(totals, 0.75) > 0)[:, None]
+    suspect = (totals == 0) & (implied >= WET_MONTH_MM) & ~erratic[:, None] & ~usually_dry[:, record.months[starts]]
+    ends = totals > 0
+    ends[:, 0] = True
+    run = np.cumsum(ends).reshape(ends.shape)
+    missed = np.bincount(run[suspect], implied[suspect], run[-1, -1] + 1)
+    false = record.spread(suspect & (missed[run] >= WET_RUN_MM), starts) & (record.values == 0)
+    record.drop(where(false), "zero standing for missing: no rain at all while the neighbours were wet")
+
+
+def drop_false_floods(record: Record, neighbours: Neighbours) -> None:
+    """Drop amounts several times any known round about, that no neighbour shares. Note lesser ones."""
+    values = record.values
+    cells = where(values > LEAST_NOTED_MM)
+    if record.step == "month" and len(record.dates) >= 120:
+        wettest = by_season(values, record.months, 0.95)
+        wettest = np.fmax(wettest, np.fmax(np.roll(wettest, 1, 1), np.roll(wettest, -1, 1)))
+        season = record.months[cells[1]]
+    else:
+        wettest, season = quantile(values, 0.999, 24)[:, None], np.zeros_like(cells[1])
+    known = np.fmax(wettest, np.fmax.reduce(wettest[neighbours.index[:, :WITNESSES]], 1))[cells[0], season]
+    rare = values[cells] > NOTED_RATIO * known
+    station, time, known = cells[0][rare], cells[1][rare], known[rare]
+    amount = values[station, time]
+    nearby = np.fmax.reduce(neighbours.around(values, station, time, days=int(record.step == "day")), (1, 2))
+    lone = amount > 3 * nearby
+    false = lone & (amount > 5 * nearby) & (amount > np.maximum(DROPPED_RATIO[record.step] * known, LEAST_DROPPED_MM))
+    for chosen, report, kind in (
+        (lone & ~false, record.note, "very heavy rain"),
+        (false, record.drop, "unlike its neighbours"),
+    ):
+        report(
+            (station[chosen], time[chosen]),
+            [f"{kind}: the wettest neighbour had {most:.0f} mm" for most in nearby[chosen]],
+        )
+
+
+def _implied_rain(totals: np.ndarray, neighbours: Neighbours) -> np.ndarray:
+    """A low estimate of each total: nearly the driest witness's, scaled down where the station is the drier place."""
+    wet = totals > 0
+    usual = np.where(wet, totals, 0).sum(1) / np.where(wet.any(1), wet.sum(1), np.nan)
+    near = neighbours.index[:, : 2 * WITNESSES]
+    scale = np.fmin(usual[:, None] / usual[near], 1).astype(np.float32)
+    scale[neighbours.km[:, : 2 * WITNESSES] > WITNESS_WITHIN_KM] = np.nan
+    # The two driest among the nearest that report; the second speaks, as the first may be a false zero too.
+    driest, second = np.full((2, *totals.shape), np.inf, np.float32)
+    heard = np.zeros(totals.shape, np.int8)
+    for column, factor in zip(near.T, scale.T, strict=True):
+        witness = np.where(heard < WITNESSES, totals[column] * factor[:, None], np.nan)
+        heard += ~np.isnan(witness)
+        second = np.fmin(second, np.maximum(driest, witness))
+        driest = np.fmin(driest, witness)
+    return np.where(heard >= 5, second, np.where(heard >= 3, driest, np.nan))

@@ -1,0 +1,162 @@
+"""Step changes against the neighbours, as when a station is moved or its instrument replaced.
+
+Each month splits a station's departures from its neighbours into the six years before and after. So short a
+view sees a step in full, but little of a real local trend. The strongest step in a neighbourhood is taken out
+first, so that it is not blamed on the stations around it. Sizes come from fitting all stations' levels together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geodownscale.quality.findings import rows
+from geodownscale.quality.neighbours import Comparison, Neighbours, quantile
+from geodownscale.quality.record import Record
+
+WINDOW_YEARS = 6
+SHORTEST_YEARS = 1.5
+FEWEST_YEARS = 8
+LEAST_SCORE = 5.0
+# Smaller steps matter little, and are hard to tell from real local change. Rain's is a log ratio.
+LEAST_SIZE = {"temperature": 0.3, "humidity": 2.0, "rain": 0.15}
+MOST_ROUNDS = 10
+STEP_CHANGE = "step change"
+
+
+class Steps(NamedTuple):
+    """Where steps lie, (station, month), and each month's level above that of the station's latest stretch."""
+
+    at: np.ndarray
+    level: np.ndarray
+
+
+def report_steps(record: Record, neighbours: Neighbours, adjust: bool) -> pd.DataFrame:
+    """Report each step, and return the cleaned table: with `adjust`, brought to each station's latest level."""
+    variable, table = record.variable, record.cleaned()
+    monthly, starts = record.by_month()
+    per_year = 1 if record.step == "year" else 12
+    if len(starts) < FEWEST_YEARS * per_year or np.count_nonzero(neighbours.weight, 1).max() < 3:
+        return table
+    scaled = variable.kind in ("rain", "non-negative")
+    anomaly = _anomalies(monthly, record.months[starts], neighbours, scaled)
+    steps = find_steps(anomaly, neighbours, per_year, LEAST_SIZE.get("rain" if scaled else variable.kind, 0))
+    station, month = np.nonzero(steps.at)
+    if not len(station):
+        return table
+    size = (steps.level[station, month] - steps.level[station, month - 1]).astype(float)
+    size, symbol = (
+        (100 * np.expm1(size), "%") if scaled else (size, "points" if variable.kind == "humidity" else variable.symbol)
+    )
+    outcome = "earlier values adjusted" if adjust else "--homogenize adjusts it"
+    problems = [f"{STEP_CHANGE}: {each:+.2f} {symbol} against its neighbours; {outcome}" for each in size]
+    record.findings.append(
+        rows(table.columns[station], problems, "kept", record.dates[starts[month]], record.name, size.round(2))
+    )
+    if not adjust:
+        return table
+    level = record.spread(steps.level, starts).T
+    return table * np.exp(-level) if scaled else (table - level).clip(*variable.bounds)
+
+
+def find_steps(anomaly: np.ndarray, neighbours: Neighbours, per_year: int, least_size: float) -> Steps:
+    """Search (station, time) anomalies, round by round, until no step is left."""
+    residual = anomaly - neighbours.mean(anomaly)
+    series = _Series(~np.isnan(residual), per_year)
+    level = np.zeros_like(anomaly)
+    for _ in range(MOST_ROUNDS):
+        noise = _noise(residual - level, per_year)
+        score, place = series.best_splits(residual, noise, least_size)
+        time = series.time[place]
+        rivals = np.abs(time[neighbours.index] - time[:, None]) <= 3 * per_year
+        taken = (score > LEAST_SCORE) & (score >= (score[neighbours.index] * rivals).max(1))
+        if not taken.any():
+            break
+        series.opens[place[taken]] = True
+        level, residual = _fit_levels(anomaly, residual, series, neighbours, 2)
+    if not level.any():
+        return Steps(np.zeros(anomaly.shape, bool), level)
+    # A step that stood in for a neighbour's shrinks once that one is found.
+    level, residual = _fit_levels(anomaly, residual, series, neighbours, 2)
+    series.close_small(level, least_size)
+    level, _ = _fit_levels(anomaly, residual, series, neighbours, 4)
+    at = np.zeros(anomaly.shape, bool)
+    at[series.valid] = series.opens & ~series.firsts
+    return Steps(at, level - level[:, -1:])
+
+
+class _Series:
+    """All stations' valid values end to end, cut into stretches: `opens` marks the first value of each."""
+
+    def __init__(self, valid: np.ndarray, per_year: int) -> None:
+        valid[valid.sum(1) < FEWEST_YEARS * per_year] = False
+        self.valid, self.per_year = valid, per_year
+        self.station, self.time = np.divmod(np.flatnonzero(valid), valid.shape[1])
+        self.firsts = np.diff(self.station, prepend=-1) > 0
+        self.opens = self.firsts.copy()
+        if not len(self.time):
+            self.time = np.zeros(1, int)
+
+    def best_splits(self, residual: np.ndarray, noise: np.ndarray, least_size: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each station's highest score for a further step, in standard errors, and its place in the series."""
+        edges = np.r_[np.flatnonzero(self.opens), len(self.opens)]
+        lengths, place = np.diff(edges), np.arange(len(self.opens))
+        window = WINDOW_YEARS * self.per_year
+        first = np.maximum(np.repeat(edges[:-1], lengths), place - window)
+        last = np.minimum(np.repeat(edges[1:], lengths), place + window)
+        before, after = (place - first).astype(np.float32), (last - place).astype(np.float32)
+        total = np.r_[0, np.cumsum(residual[self.valid], dtype=float)]
+        size = np.abs((total[last] - total[:-1]) / after - (total[:-1] - total[first]) / np.maximum(before, 1))
+        size *= (np.minimum(before, after) >= max(SHORTEST_YEARS * self.per_year, 3)) & (size >= least_size)
+        scores = np.zeros(self.valid.shape, np.float32)
+        scores[self.valid] = size * np.sqrt(before * after / (before + after))
+        time = scores.argmax(1)
+        best = np.nan_to_num(scores.max(1) / noise)
+        flat = self.station * self.valid.shape[1] + self.time[: len(self.station)]
+        return best, np.minimum(
+            np.searchsorted(flat, np.arange(len(time)) * self.valid.shape[1] + time), len(self.time) - 1
+        )
+
+    def levels(self, residual: np.ndarray) -> np.ndarray:
+        """Each stretch's mean, less its station's, at every time; a stretch lasts until the next opens."""
+        starts = np.flatnonzero(self.opens)
+        sums = np.add.reduceat(residual[self.valid], starts, dtype=float)
+        counts, station = np.diff(starts, append=len(self.opens)), self.station[starts]
+        overall = np.bincount(station, sums)[station] / np.bincount(station, counts)[station]
+        means = sums / counts - overall
+        jumps = np.zeros(self.valid.shape, np.float32)
+        first = self.firsts[starts]
+        jumps[station, np.where(first, 0, self.time[starts])] = np.where(first, means, np.diff(means, prepend=0))
+        return jumps.cumsum(1)
+
+    def close_small(self, level: np.ndarray, least_size: float) -> None:
+        self.opens &= self.firsts | (np.abs(np.diff(level[self.valid], prepend=0)) >= least_size)
+
+
+def _fit_levels(
+    anomaly: np.ndarray, residual: np.ndarray, series: _Series, neighbours: Neighbours, rounds: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Alternate between the stations' levels and their departures from neighbours freed of theirs."""
+    for _ in range(rounds):
+        level = series.levels(residual)
+        residual = anomaly - neighbours.mean(anomaly - level)
+    return series.levels(residual), residual
+
+
+def _noise(residual: np.ndarray, per_year: int) -> np.ndarray:
+    """The scatter of one value as it tells on a mean of years, which slow wandering makes larger than it looks."""
+    years = residual[:, : residual.shape[1] // per_year * per_year].reshape(len(residual), -1, per_year)
+    count = np.count_nonzero(years == years, axis=2)
+    yearly = np.where(years == years, years, 0).sum(2) / np.where(count >= 0.6 * per_year, count, np.nan)
+    slow = quantile(np.abs(np.diff(yearly)), 0.68, 4) * np.sqrt(per_year / 2)
+    quick = quantile(np.abs(np.diff(residual)), 0.9, 4) / 1.645 / np.sqrt(2)
+    return np.maximum(np.fmax(slow, quick), 1e-6)
+
+
+def _anomalies(monthly: np.ndarray, months: np.ndarray, neighbours: Neighbours, scaled: bool) -> np.ndarray:
+    """Amounts change by a factor, so they are compared as logarithms, in the months that are not nearly dry."""
+    if scaled:
+        usual = quantile(np.where(monthly > 0, monthly, np.nan), 0.5)[:, None]
+        wet = neighbours.mean(monthly / usual) > 0.4
+        monthly = np.log(np.where(wet, np.maximum(monthly, usual / 20), np.nan))
+    return Comparison.of(monthly, months, neighbours, rounds=2).anomaly
