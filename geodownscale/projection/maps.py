@@ -60,30 +60,24 @@ class Future:
         return _banded(found.assign_coords(time=first_days(self.years, parts)), names, attrs, "projected")
 
     def annual(self) -> xr.Dataset:
-        def bands(cells: np.ndarray) -> np.ndarray:
-            central, _, past = self._split(cells)
-            return around(central, self.ensemble.band(past), self._bounds).swapaxes(0, 1)
-
-        found = self._map(bands, self._yearly, {"end": 3, "time": len(self.years)})
+        found = self._map(self._years_bands, self._yearly, {"end": 3, "time": len(self.years)})
         attrs = self.sample.variable.attrs | {"step": "year"}
         return _banded(found.assign_coords(time=first_days(self.years)), ["value", "low", "high"], attrs, "projected")
 
     def mean(self) -> xr.Dataset:
-        def bands(cells: np.ndarray) -> np.ndarray:
-            central, baseline, past = self._split(cells)
-            found = around(central.mean(1), self.ensemble.averaged().band(past)[..., 0], self._bounds)
-            return np.concatenate([found, found - baseline]).T
-
-        found, attrs = self._map(bands, self._yearly, {"end": 6}), self.sample.variable.attrs
-        change = {"long_name": attrs["long_name"], "units": attrs["units"]}
-        return _banded(found[:3], ["value", "low", "high"], attrs, "projected mean").assign(
-            _banded(found[3:], ["change", "change_low", "change_high"], change, "projected change in")
+        """The attribute `regional_change` gives the change of the area mean, whose interval no map of them can."""
+        found, variable = self._map(self._period_means, self._yearly, {"end": 6}), self.sample.variable
+        plain = {"long_name": variable.label, "units": variable.units}
+        change, low, high = self._period_means(self._area_mean)[0, 3:]
+        units = f"{variable.symbol} a year" if variable.summed else variable.symbol
+        return (
+            _banded(found[:3], ["value", "low", "high"], variable.attrs, "projected mean")
+            .assign(_banded(found[3:], ["change", "change_low", "change_high"], plain, "projected change in"))
+            .assign_attrs(regional_change=f"{change:+.2f} {units} (90%: {low:+.2f} to {high:+.2f})")
         )
 
     def regional(self) -> pd.DataFrame:
-        mean = self._yearly.weighted(area_weights(self.terms)).mean(["lat", "lon"]).to_numpy()
-        central, _, past = self._split(mean[None])
-        found = around(central, self.ensemble.band(past), self._bounds)[:, 0].T
+        found = self._years_bands(self._area_mean)[0].T
         return pd.DataFrame(found, pd.Index(self.years, name="year"), ["value", "low", "high"])
 
     def trend(self) -> xr.Dataset:
@@ -143,6 +137,20 @@ class Future:
 
         sizes = {"row": len(self.years) + self.terms.sizes["term"] - BASELINE}
         return held(over_cells(whole_years, self.terms, sizes, batch=CELLS_AT_ONCE))
+
+    @cached_property
+    def _area_mean(self) -> np.ndarray:
+        """The whole region as one cell of `_yearly`."""
+        return self._yearly.weighted(area_weights(self.terms)).mean(["lat", "lon"]).to_numpy()[None]
+
+    def _years_bands(self, cells: np.ndarray) -> np.ndarray:
+        central, _, past = self._split(cells)
+        return around(central, self.ensemble.band(past), self._bounds).swapaxes(0, 1)
+
+    def _period_means(self, cells: np.ndarray) -> np.ndarray:
+        central, baseline, past = self._split(cells)
+        found = around(central.mean(1), self.ensemble.averaged().band(past)[..., 0], self._bounds)
+        return np.concatenate([found, found - baseline]).T
 
     def _split(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ahead = len(self.years)
