@@ -14,6 +14,10 @@ _HOMES = {
     "Stations": "core.stations",
     "Variable": "core.variable",
     "aggregate": "core.calendar",
+    "eof": "pipeline.cubes",
+    "open_cube": "io.cubes",
+    "project": "pipeline.cubes",
+    "trend": "pipeline.cubes",
     "make_grid": "pipeline.region",
     "load_stations": "pipeline.stations",
 }
