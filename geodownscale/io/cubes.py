@@ -180,7 +180,7 @@ def _era5_units(field: xr.DataArray, units: str) -> str:
         return "m/day"
     if field.name == "tp":
         raise InputError(
-            "'tp' in m may be a total or a daily mean. Give --units m/day for ERA5's monthly means, --units m for totals."
+            "'tp' in m may be a total or a daily mean. Give --units m/day for ERA5's monthly means, or else --units m."
         )
     return units
 

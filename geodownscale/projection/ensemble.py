@@ -11,40 +11,68 @@ import numpy as np
 from geodownscale.projection.lines import Record
 
 MEMBERS = 200
+# How much of the error of its own trend a month keeps, given that most of its trend is the whole year's.
+OWN_TREND = 0.5
 VALUES_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`weights` is (member, future year, past year); `driver` is the future years' own."""
+    """Members as (member, future year, past year) weights.
+
+    Attributes
+    ----------
+    weights
+        What makes a member's years from the past years' departures.
+    shared
+        The part of `weights` that moves all of a year's months together, as the error of a trend pooled over them does.
+    driver
+        Of the future years.
+    """
 
     weights: np.ndarray
+    shared: np.ndarray
     driver: np.ndarray
 
-    @property
-    def batch(self) -> int:
-        """How many series to expand into members at a time."""
-        return max(VALUES_AT_ONCE // self.weights[..., 0].size, 1)
-
     def members(self, departures: np.ndarray) -> np.ndarray:
-        """(series, past year) to each member's (series, future year, member) departure from the central course."""
-        members, ahead, past = self.weights.shape
-        flat = self.weights.transpose(2, 1, 0).reshape(past, -1).astype(departures.dtype)
-        return (departures @ flat).reshape(len(departures), ahead, members)
+        """(cell, past year) to each member's (cell, future year, member) departure from the central course."""
+        return _expanded(departures, _flat(self.weights, departures.dtype))
 
     def band(self, departures: np.ndarray) -> np.ndarray:
-        """The 5th and 95th percentiles of `members`, (2, series, future year)."""
-        starts = range(0, len(departures), self.batch)
-        return np.concatenate([percentiles(self.members(departures[at : at + self.batch]))[::2] for at in starts], 1)
+        """The 5th and 95th percentiles of `members`, (2, cell, future year)."""
+        return _band(departures, self.weights)
 
     def monthly_band(self, departures: np.ndarray) -> np.ndarray:
         """The same for (cell, past year, month) departures, as (2, cell, future year, month)."""
         cells, past, months = departures.shape
-        return self.band(departures.transpose(0, 2, 1).reshape(-1, past)).reshape(2, cells, months, -1).swapaxes(2, 3)
+        spread = departures.std(1, keepdims=True)
+        # Each month takes a share of its year's departure in proportion to how much it varies.
+        shares = spread / np.nansum(spread, 2, keepdims=True).clip(1e-30)
+        both = np.concatenate([departures, np.nansum(departures, 2, keepdims=True) * shares], 1)
+        weights = np.concatenate([self.weights - self.shared, self.shared], 2)
+        band = _band(both.transpose(0, 2, 1).reshape(-1, 2 * past), weights)
+        return band.reshape(2, cells, months, -1).swapaxes(2, 3)
 
     def averaged(self) -> "Ensemble":
         """The ensemble of means over the future years."""
-        return Ensemble(self.weights.mean(1, keepdims=True), self.driver.mean(keepdims=True))
+        weights, shared = (each.mean(1, keepdims=True) for each in (self.weights, self.shared))
+        return Ensemble(weights, shared, self.driver.mean(keepdims=True))
+
+
+def _flat(weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return weights.transpose(2, 1, 0).reshape(weights.shape[2], -1).astype(dtype)
+
+
+def _expanded(departures: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    return (departures @ flat).reshape(len(departures), -1, MEMBERS)
+
+
+def _band(departures: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Members exist for only a few series at a time."""
+    flat = _flat(weights, departures.dtype)
+    batch = max(VALUES_AT_ONCE // flat.shape[1], 1)
+    starts = range(0, len(departures), batch)
+    return np.concatenate([percentiles(_expanded(departures[at : at + batch], flat))[::2] for at in starts], 1)
 
 
 def percentiles(members: np.ndarray) -> np.ndarray:
@@ -68,25 +96,27 @@ def departures(record: Record) -> np.ndarray:
 def draw(record: Record, driver: np.ndarray, seed: int) -> Ensemble:
     """Members for the years with that driver. They are the same for every scenario but for the reach of the line."""
     rng = np.random.default_rng(seed)
-    return Ensemble(_line_errors(record, driver, rng) + _weather(record, len(driver), rng), driver)
+    level, slope = _line_errors(record, driver, rng)
+    errors = (level + slope) * np.sqrt((1 + record.persistence) / (1 - record.persistence))
+    return Ensemble(errors + _weather(record, len(driver), rng), errors - level - OWN_TREND * slope, driver)
 
 
 def _weather(record: Record, ahead: int, rng: np.random.Generator) -> np.ndarray:
     """One past year per member and future year. Each is used equally often, and warm follows warm as it did."""
     yearly = np.nansum(record.lines.residuals * record.area[..., None], (0, 2))
-    shares = np.argsort(yearly, kind="stable")
+    ordered = np.argsort(yearly, kind="stable")
     state, memory = rng.normal(size=MEMBERS), record.persistence
     chosen = np.empty((MEMBERS, ahead), int)
     for year in range(ahead):
-        chosen[:, year] = shares[((state.argsort().argsort() + rng.random()) * len(shares) / MEMBERS).astype(int)]
+        chosen[:, year] = ordered[((state.argsort().argsort() + rng.random()) * len(ordered) / MEMBERS).astype(int)]
         state = memory * state + np.sqrt(1 - memory**2) * rng.normal(size=MEMBERS)
-    return np.eye(len(shares))[chosen]
+    return np.eye(len(ordered))[chosen]
 
 
-def _line_errors(record: Record, driver: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _line_errors(record: Record, driver: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """How far the fitted level and slope would move had the past departures come out otherwise."""
-    count, memory = len(record.years), record.persistence
+    count = len(record.years)
     reach = (driver - record.driver.mean()) / record.driver.std()
     noise = rng.normal(size=(2, MEMBERS // 2, count))
     level, slope = np.concatenate([noise, -noise], 1)
-    return (level[:, None] + slope[:, None] * reach[:, None]) * np.sqrt((1 + memory) / (1 - memory)) / count
+    return level[:, None] / count, slope[:, None] * reach[:, None] / count

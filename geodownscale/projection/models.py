@@ -38,7 +38,8 @@ class Trend:
     regional
         Per unit of the driver, and relative to `Record.scale`.
     seasons, trees
-        The departures from the fitted regional trend: per month, and as XGBoost's map of what those leave.
+        The departures from the fitted regional trend: per month, and as XGBoost's map of what those leave,
+        which is in multiples of `tree_unit`.
     trust
         The shares, 0 to 1, of those two that are used.
     """
@@ -46,6 +47,7 @@ class Trend:
     regional: float = 0.0
     seasons: np.ndarray | None = None
     trees: Any = None
+    tree_unit: float = 1.0
     trust: tuple[float, float] = (0.0, 0.0)
 
     def course(self, record: Record) -> Course:
@@ -55,7 +57,7 @@ class Trend:
 
     def departures(self, record: Record) -> np.ndarray:
         """By season and by place, (2, cell, month)."""
-        local = self.trees.inplace_predict(_places_and_seasons(record)).reshape(record.scale.shape)
+        local = self.tree_unit * self.trees.inplace_predict(_places_and_seasons(record)).reshape(record.scale.shape)
         return np.stack([np.broadcast_to(self.seasons, local.shape), local])  # type: ignore[arg-type]
 
 
@@ -149,7 +151,7 @@ def _fit_details(record: Record) -> Trend:
     weights, relative = _relative_slopes(record)
     regional = regional_trend(record).regional
     monthly = np.array(list(map(_share, (weights * relative).sum(0), weights.sum(0))))
-    # XGBoost ignores gains that are small in absolute terms, so the target is standardised and the leaves read back.
+    # XGBoost ignores gains that are small in absolute terms, so the target is standardised.
     local = relative - monthly
     size = np.sqrt(_share((weights * local**2).sum(), weights.sum())) or 1.0
     weights = weights / (weights.mean() or 1.0) + 1e-9
@@ -157,16 +159,7 @@ def _fit_details(record: Record) -> Trend:
     seasons = monthly - regional
     if record.variable.kind != "temperature":
         regional = _discounted(regional, _regional_variance(record))
-    return Trend(regional, seasons, _Scaled(trees, size))
-
-
-@dataclass(frozen=True)
-class _Scaled:
-    trees: Any
-    size: float
-
-    def inplace_predict(self, features: np.ndarray) -> np.ndarray:
-        return self.trees.inplace_predict(features) * self.size
+    return Trend(regional, seasons, trees, size)
 
 
 def _regional_variance(record: Record) -> float:

@@ -62,7 +62,7 @@ def project(
     projections = []
     for scenario, driver in driven.futures.items():
         maps = Future(terms, sample, draw(sample, driver, seed), years)
-        statement, base = _statement(model, scenario, past), _span(past[in_baseline])
+        statement, base = _statement(model, scenario, past, sample.variable), _span(past[in_baseline])
         notes = {"comment": statement, "model": model, "seed": seed, "baseline": f"{base[0]}-{base[1]}"}
         notes |= {"scenario": scenario} if scenario else {}
         varies = np.nan_to_num(sample.lines.residuals).any()
@@ -111,6 +111,8 @@ def _future_years(future: Years | None, past: np.ndarray, record_end: int) -> np
         raise InputError(f"--future {first}-{last} is too far ahead. End it by {past[-1] + MOST_YEARS_AHEAD}.")
     if first <= past[-1]:
         log.warning(f"The record runs to {past[-1]}, so the projection from {first} has already seen its first years.")
+    if last - past[-1] > len(past):
+        log.warning(f"{last} is further ahead than the record is long ({len(past)} years): go by the intervals.")
     return np.arange(first, last + 1)
 
 
@@ -142,13 +144,13 @@ def _sample(table: xr.DataArray, driver: np.ndarray, variable: Variable) -> Reco
     )
 
 
-def _statement(model: str, scenario: str | None, past: np.ndarray) -> str:
+def _statement(model: str, scenario: str | None, past: np.ndarray, variable: Variable) -> str:
     observed = f"{past[0]}-{past[-1]}"
     if model == PLAIN_MODEL:
         return f"This is plain XGBoost fitted to {observed}, which repeats its last year and cannot continue the trend."
+    claim = f"This continues the observed trend of {observed}"
+    if variable.kind != "temperature":
+        claim += ", as far as it stands out from year-to-year variation" + "," * bool(scenario)
     if scenario:
-        return (
-            f"This continues the observed trend of {observed} in step with global warming under {scenario}; "
-            "it is not a climate model's result."
-        )
-    return f"This continues the observed trend of {observed}; it is not a climate model or an emissions scenario."
+        return f"{claim} in step with global warming under {scenario}; it is not a climate model's result."
+    return f"{claim}; it is not a climate model or an emissions scenario."
