@@ -14,6 +14,7 @@ from geodownscale.core.variable import Variable
 LEAST_COVERAGE = 0.8
 # A mode with less of the variance than this is rounding error.
 NEGLIGIBLE = 1e-9
+PC_ATTRS = {"long_name": "principal component, in standard deviations", "units": "1"}
 
 
 def eof(
@@ -46,14 +47,13 @@ def eof(
     )
 
 
-PC_ATTRS = {"long_name": "principal component, in standard deviations", "units": "1"}
-
-
 def _anomalies(cells: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Departures of (cell, year, part) from each part's mean. A gap counts as normal; a cell with many is left out."""
     known = ~np.isnan(cells)
-    normals = np.nansum(cells, 1, float, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)
-    anomalies = np.where(known, cells - normals, 0)[:, present]
+    # Measured from a value of its own, a constant cell has no anomaly, rather than one of rounding.
+    rises = cells - np.fmin.reduce(cells, 1, keepdims=True)
+    normals = np.nansum(rises, 1, float, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)
+    anomalies = np.where(known, rises - normals, 0)[:, present]
     anomalies[known.sum((1, 2)) < LEAST_COVERAGE * present.sum()] = np.nan
     return anomalies
 
@@ -100,7 +100,7 @@ def _triangle(weighted: xr.DataArray) -> np.ndarray:
 
 def _merged(*blocks: np.ndarray) -> np.ndarray:
     rows = np.concatenate([block.reshape(-1, block.shape[-1]) for block in blocks])
-    return np.linalg.qr(rows[~np.isnan(rows).any(1)], "r")
+    return np.asarray(np.linalg.qr(rows[~np.isnan(rows).any(1)], "r"))
 
 
 def _independent(samples: np.ndarray) -> float:
