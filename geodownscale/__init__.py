@@ -14,11 +14,14 @@ _HOMES = {
     "Stations": "core.stations",
     "Variable": "core.variable",
     "aggregate": "core.calendar",
+    "check": "pipeline.stations",
     "eof": "pipeline.cubes",
     "open_cube": "io.cubes",
     "project": "pipeline.cubes",
     "trend": "pipeline.cubes",
     "make_grid": "pipeline.region",
+    "write": "io.write",
+    "computing_on": "pipeline.cluster",
     "load_stations": "pipeline.stations",
 }
 __all__ = list(_HOMES)

@@ -1,19 +1,24 @@
 """From station files to checked records: the first stage of every command that reads them."""
 
 from collections.abc import Sequence
-from os import PathLike
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from geodownscale.core.errors import InputError
 from geodownscale.core.periods import Years, parse_years
+from geodownscale.core.progress import log, task
 from geodownscale.core.stations import Stations
-from geodownscale.io.download import local_path
+from geodownscale.io.download import is_url, local_path
 from geodownscale.io.elevation import heights_at
 from geodownscale.io.stations import read_stations
 from geodownscale.quality.checks import check_stations
+from geodownscale.quality.findings import during, position_warnings, summary
 
-Source = str | PathLike | pd.DataFrame
+Source = str | Path | pd.DataFrame
 
 
 def load_stations(
@@ -26,20 +31,103 @@ def load_stations(
     date_order: str | None = None,
     period: str | int | Years | None = None,
     region: Any = None,
-    dem: str | PathLike | None = None,
+    dem: str | Path | None = None,
     qc: bool = True,
     homogenize: bool | None = None,
 ) -> Stations:
-    """Read station files, check them, and keep the years of `period`."""
+    """Read station records, check them, and keep the years of `period`.
+
+    The checks see the whole record, as a year may be a copy of one outside the period. What they dropped or
+    doubted in the period is in the result's `findings`, and is summed up in the log.
+
+    Parameters
+    ----------
+    observations, stations
+        The records and the station list: files, URLs or tables. Records that carry positions need no list.
+    variable, kind, units
+        The columns to read and, where their names do not tell, the kind and the file's units of each.
+    date_order
+        "dmy" or "mdy", for dates that could be either.
+    region
+        As for `make_grid`. Stations far from it are reported, and kept.
+    dem
+        Gives the elevations that are not stated, and checks those that are. Default: the built-in one.
+    qc
+        If False, only positions, physical bounds and minima above maxima are checked.
+    homogenize
+        Whether to adjust step changes at stations, and not only report them.
+    """
     years = parse_years(period)
-    read = read_stations(
-        _fetched(observations), _fetched(stations), variable, kind=kind, units=units, date_order=date_order
-    )
-    ground = pd.Series(heights_at(read.sites.lat, read.sites.lon, _fetched(dem)), read.sites.index)
-    return check_stations(read, ground=ground, statistical=qc, homogenize=homogenize).during(years)
+    with task("Reading stations"):
+        read = read_stations(
+            _fetched(observations, "--observations"),
+            _fetched(stations, "--stations"),
+            variable,
+            kind=kind,
+            units=units,
+            date_order=date_order,
+        )
+    lat, lon = read.sites.lat.to_numpy(), read.sites.lon.to_numpy()
+    if region is not None:
+        from geodownscale.io.regions import read_region
+
+        region = read_region(local_path(region, option="--region") if is_url(region) else region).home_parts(lat, lon)
+    with task("Checking stations"):
+        heights = partial(heights_at, dem=_fetched(dem, "--dem"))
+        ground = pd.Series(heights(lat, lon), read.sites.index)
+        checked = check_stations(
+            read, ground=ground, region=region, statistical=qc, homogenize=homogenize, heights=heights
+        )
+    checked = replace(checked.during(years), findings=during(checked.findings, years))
+    for line in summary(checked):
+        log.info(line)
+    for line in position_warnings(checked.findings):
+        log.warning(line)
+    return checked
 
 
-def _fetched(source: Any) -> Any:
+def check(
+    observations: Source | Sequence[Source],
+    stations: Source | None = None,
+    variable: str | Sequence[str] | None = None,
+    *,
+    out: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Everything wrong or doubtful in station records: station, date, variable, value, problem and action.
+
+    The action is "dropped" or "kept". `options` are those of `load_stations`. With `out`, the table is saved as
+    that CSV file, and beside it a chart of each variable's availability.
+    """
+    from geodownscale.io.write import check_target, write
+
+    sources = [*(observations if isinstance(observations, list | tuple) else [observations]), stations]
+    inputs = [source for source in sources if isinstance(source, str | Path) and not is_url(source)]
+    if out is not None:
+        out = Path(out).expanduser()
+        if out.suffix.lower() != ".csv":
+            raise InputError(f"--out {out}: the findings are a table. Give a name that ends in .csv.")
+        check_target(out, inputs)
+    checked = load_stations(observations, stations, variable, **options)
+    if out is None:
+        if len(checked.findings):
+            log.info("Add --out FILE.csv to list every finding.")
+        return checked.findings
+    from geodownscale.atlas.availability import availability_chart
+
+    write(checked.findings, out, inputs=inputs)
+    charts = {
+        name: out.with_name(f"{out.stem}_{each.slug}_availability.png") for name, each in checked.variables.items()
+    }
+    for name, path in charts.items():
+        availability_chart(checked, name).savefig(path, dpi=150)
+    log.info(f"Wrote {', '.join(map(str, [out, *charts.values()]))}")
+    return checked.findings
+
+
+def _fetched(source: Any, option: str) -> Any:
     if source is None or isinstance(source, pd.DataFrame):
         return source
-    return local_path(source) if isinstance(source, str | PathLike) else [_fetched(each) for each in source]
+    if isinstance(source, str | Path):
+        return local_path(source, option=option)
+    return [_fetched(each, option) for each in source]

@@ -11,6 +11,7 @@ from geodownscale.quality.findings import joined
 from geodownscale.quality.neighbours import Neighbours
 from geodownscale.quality.positions import Heights, check_positions
 from geodownscale.quality.record import Record
+from geodownscale.quality.slips import find_mirrored
 from geodownscale.quality.steps import report_steps
 
 
@@ -42,9 +43,11 @@ def check_stations(
         Gives the DEM's height at any latitudes and longitudes, to recognise a whole list with a wrong sign.
     """
     positions = check_positions(stations.sites, ground, region, heights)
-    misplaced = positions.station[positions.action == "dropped"]
-    if len(misplaced):
-        stations = stations.select(stations.sites.index.drop(misplaced))
+    stations = _without_dropped(stations, positions)
+    if statistical:
+        mirrored = find_mirrored(stations)
+        positions = joined([mirrored, positions[~positions.station.isin(mirrored.station)]])
+        stations = _without_dropped(stations, mirrored)
     sites = stations.sites
     if ground is not None:
         sites = sites.assign(elevation=sites.elevation.fillna(ground.fillna(0).where(sites.lat.notna())))
@@ -55,6 +58,11 @@ def check_stations(
     tables = {record.name: _checked(record, sites, statistical, bool(homogenize)) for record in records}
     findings = joined([stations.findings, positions, *(found for record in records for found in record.findings)])
     return replace(stations, sites=sites, records=tables, findings=findings)
+
+
+def _without_dropped(stations: Stations, positions: pd.DataFrame) -> Stations:
+    misplaced = positions.station[positions.action == "dropped"]
+    return stations.select(stations.sites.index.drop(misplaced)) if len(misplaced) else stations
 
 
 def _checked(record: Record, sites: pd.DataFrame, statistical: bool, homogenize: bool) -> pd.DataFrame:

@@ -8,9 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from geodownscale.core.periods import Years
 from geodownscale.core.stations import FINDING_COLUMNS, Stations, no_findings
 
+WRONG_POSITION = "wrong position"
+FAR_AWAY = "far from the other stations"
+STEP_CHANGE = "step change"
 KINDS_LISTED = 5
+STATIONS_NAMED = 3
 
 
 def rows(
@@ -24,6 +29,27 @@ def rows(
 def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     filled = [table for table in tables if len(table)]
     return pd.concat(filled, ignore_index=True) if filled else no_findings()
+
+
+def during(findings: pd.DataFrame, period: Years | None) -> pd.DataFrame:
+    """The findings that bear on those years: a later step change does, as does whatever has no date."""
+    if period is None or findings.empty:
+        return findings
+    year = pd.to_datetime(findings.date, errors="coerce", format="ISO8601").dt.year
+    outside = (year < period[0]) | ((year > period[1]) & ~findings.problem.str.startswith(STEP_CHANGE))
+    return findings[~outside].reset_index(drop=True)
+
+
+def position_warnings(findings: pd.DataFrame) -> list[str]:
+    """A line for each of the first few stations whose position would distort a map."""
+    kinds = {each for each in findings.problem.unique() if each.startswith((WRONG_POSITION, FAR_AWAY))}
+    strays = findings[findings.problem.isin(kinds)].sort_values("action", kind="stable")
+    lines = [
+        f"Station {station} is {'left out' if action == 'dropped' else 'kept, but check it'}: {problem.partition(': ')[2]}."
+        for station, problem, action in strays[["station", "problem", "action"]].head(STATIONS_NAMED).to_numpy()
+    ]
+    more = len(strays) - len(lines)
+    return lines + [f"`check --out FILE.csv` lists {_counted(more, 'more such station')}."] * (more > 0)
 
 
 def summary(stations: Stations) -> list[str]:

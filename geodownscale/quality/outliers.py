@@ -8,6 +8,9 @@ from geodownscale.quality.record import Cells, Record, where
 
 # A gross error is this many of the station's own standard deviations out, and at least the amount below.
 GROSS_SIGMAS = 7.0
+# Faults come in spells: this many steps either side of a gross error, a share of the limit is enough.
+SUSPECT_WITHIN = {"day": 5, "month": 12, "year": 0}
+SUSPECT_SHARE = 0.6
 # Cold air pools in hollows in winter, far below what the slopes around them measure.
 COLD_POOL_ALLOWANCE = 1.5
 # Desert air that is expected to be this dry, in percent, can read zero.
@@ -35,14 +38,17 @@ def drop_outliers(record: Record, neighbours: Neighbours, comparison: Comparison
     expected = comparison.normal.take(comparison.season, 1) + np.nan_to_num(comparison.shared)
     _drop_false_zeros(record, comparison, expected, least)
     miss = record.values - expected
-    cells = where(np.abs(miss) > least)
+    cells = where(np.abs(miss) > least * SUSPECT_SHARE)
     limit = np.maximum(GROSS_SIGMAS * comparison.sigma(cells), least)
     if kind == "temperature":
         winter = comparison.normal < quantile(comparison.normal, 0.5)[:, None]
         limit[(miss[cells] < 0) & winter[cells[0], comparison.season[cells[1]]]] *= COLD_POOL_ALLOWANCE
-    gross = np.abs(miss[cells]) > limit
-    cells, limit = _only(cells, gross), limit[gross]
-    cells = _only(cells, _beyond_neighbours(record, neighbours, comparison, cells, miss[cells] > 0) > limit / 2)
+    far = np.abs(miss[cells]) > limit * SUSPECT_SHARE
+    cells, limit = _only(cells, far), limit[far]
+    beyond = _beyond_neighbours(record, neighbours, comparison, cells, miss[cells] > 0)
+    excess = np.minimum(np.abs(miss[cells]), 2 * beyond) / limit
+    suspect = _near(cells, _only(cells, excess > 1), SUSPECT_WITHIN[record.step], len(record.dates))
+    cells = _only(cells, suspect & (excess > SUSPECT_SHARE))
     problems = [
         f"{'far outside the season' if np.isnan(shared) else 'unlike its neighbours'}: about {value:.1f} expected"
         for shared, value in zip(comparison.shared[cells], expected[cells], strict=True)
@@ -103,6 +109,12 @@ def _beyond_neighbours(
     sign = np.where(above, 1, -1)
     others = neighbours.around(comparison.anomaly, *cells[:2], days=int(record.step == "day")) * sign[:, None, None]
     return sign * comparison.anomaly[cells] - np.nan_to_num(np.fmax.reduce(others, (1, 2)))
+
+
+def _near(cells: Cells, errors: Cells, steps: int, length: int) -> np.ndarray:
+    """Whether each cell lies within `steps` of an error at its own station."""
+    place, error = (station * (length + steps) + time for station, time in (cells, errors))
+    return np.searchsorted(error, place + steps, "right") > np.searchsorted(error, place - steps)
 
 
 def _only(cells: Cells, chosen: np.ndarray) -> Cells:

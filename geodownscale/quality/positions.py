@@ -8,21 +8,11 @@ import pandas as pd
 
 from geodownscale.core.errors import InputError
 from geodownscale.core.sphere import EARTH_RADIUS_KM, cartesian_km, squared_distances, wrap_near
-from geodownscale.quality.findings import joined, rows
+from geodownscale.quality.findings import FAR_AWAY, WRONG_POSITION, joined, rows
+from geodownscale.quality.slips import SLIPS, WHOLE_LIST_SLIPS, likely_fix
 
 Heights = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-WRONG_POSITION = "wrong position"
-FAR_AWAY = "far from the other stations"
-# The likeliest slips come first.
-SLIPS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]] = {
-    "the longitude's sign is wrong": lambda lat, lon: (lat, -lon),
-    "the latitude's sign is wrong": lambda lat, lon: (-lat, lon),
-    "latitude and longitude are swapped": lambda lat, lon: (lon, lat),
-    "both signs are wrong": lambda lat, lon: (-lat, -lon),
-    "the longitude's decimal point is misplaced": lambda lat, lon: (lat, lon * 10),
-    "the latitude's decimal point is misplaced": lambda lat, lon: (lat * 10, lon),
-}
 FAR_KM = 500.0
 SAME_PLACE_DECIMALS = 4
 # A coarse cell's mean height differs this much from a real valley's or summit's, and more in high mountains.
@@ -69,8 +59,7 @@ def _strays(sites: pd.DataFrame, in_region: np.ndarray | None) -> pd.DataFrame:
     spacing = np.sqrt(np.quantile(between.min(1), 0.9))
 
     def km_from_body(north: np.ndarray, east: np.ndarray) -> np.ndarray:
-        chord = np.sqrt(squared_distances(cartesian_km(north, east), sample).min(1))
-        km = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
+        km = _arc_km(np.sqrt(squared_distances(cartesian_km(north, east), sample).min(1)))
         return np.where((np.abs(north) <= 90) & (np.abs(east) <= 360), km, np.inf)
 
     names, lat, lon = sites.index[~body], lat[~body], lon[~body]
@@ -82,12 +71,15 @@ def _strays(sites: pd.DataFrame, in_region: np.ndarray | None) -> pd.DataFrame:
     for n in np.flatnonzero(away > max(3 * spacing, FAR_KM / 5)):
         place = f"lat {lat[n]:g}, lon {lon[n]:g} is {away[n]:,.0f} km from the other stations"
         fits = mended[:, n] <= min(away[n] / 5, max(4 * spacing, FAR_KM / 2))
-        if fits.any():
-            cause, slip = list(SLIPS.items())[fits.argmax()]
-            fix = "lat {:g}, lon {:g}".format(*slip(lat[n], lon[n]))
+        if lat[n] == lon[n] == 0:
+            found.append(
+                (names[n], f"{WRONG_POSITION}: {place}; probably zeros stand for a missing position", "dropped")
+            )
+        elif fits.any():
+            fix = likely_fix(list(SLIPS)[fits.argmax()], lat[n], lon[n])
             plain = away[n] > FAR_KM or (company[n] == 1 and away[n] > 10 * spacing)
             kind, action = (WRONG_POSITION, "dropped") if plain else (FAR_AWAY, "kept")
-            found.append((names[n], f"{kind}: {place}; probably {cause}, and it is at {fix}", action))
+            found.append((names[n], f"{kind}: {place}; {fix}", action))
         elif away[n] > max(FAR_KM, 5 * spacing) and company[n] < 3:
             found.append((names[n], f"{FAR_AWAY}: {place}", "kept"))
     return rows(*map(list, zip(*found, strict=True))) if found else joined([])
@@ -98,16 +90,19 @@ def _km_outside(region: Any, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     west, south, east, north = region.bounds
     lon = wrap_near(lon, (west + east) / 2)
     edge = cartesian_km(np.clip(lat, south, north), np.clip(lon, west, east))
-    chord = np.linalg.norm(cartesian_km(lat, lon) - edge, axis=1)
+    return _arc_km(np.linalg.norm(cartesian_km(lat, lon) - edge, axis=1))
+
+
+def _arc_km(chord: np.ndarray) -> np.ndarray:
     return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
 
 
 def _refuse_list_outside(region: Any, sites: pd.DataFrame, outside: np.ndarray) -> None:
-    """Stop if the stations miss the region: altogether, or mostly and by one slip."""
+    """Stop if most stations miss the region by one and the same slip."""
     if (outside == 0).mean() >= 0.5:
         return
     example = f"station {sites.index[outside.argmax()]}"
-    for cause, slip in list(SLIPS.items())[:4]:
+    for cause, slip in WHOLE_LIST_SLIPS.items():
         lat, lon = slip(sites.lat.to_numpy(float), sites.lon.to_numpy(float))
         mended = (np.abs(lat) <= 90) & (_km_outside(region, lat, lon) == 0) & (outside > FAR_KM / 5)
         if mended.mean() >= 0.5:
@@ -115,11 +110,6 @@ def _refuse_list_outside(region: Any, sites: pd.DataFrame, outside: np.ndarray) 
                 f"{mended.sum()} of {len(sites)} stations lie outside the region, such as {example}; "
                 f"probably {cause}. Correct the positions."
             )
-    if outside.min() > FAR_KM:
-        raise InputError(
-            f"No station is near the region: the nearest, {sites.index[outside.argmin()]}, is {outside.min():,.0f} km "
-            "away. Check --region and the positions."
-        )
 
 
 def _refuse_list_off_terrain(sites: pd.DataFrame, ground: np.ndarray, heights: Heights) -> None:
@@ -132,7 +122,7 @@ def _refuse_list_off_terrain(sites: pd.DataFrame, ground: np.ndarray, heights: H
 
     if known.sum() < 5 or (misfit(ground) < HEIGHT_TOLERANCE_M and not np.isnan(ground).all()):
         return
-    for cause, slip in list(SLIPS.items())[:4]:
+    for cause, slip in WHOLE_LIST_SLIPS.items():
         lat, lon = slip(sites.lat.to_numpy(float), sites.lon.to_numpy(float))
         if np.abs(lat).max() > 90:
             continue

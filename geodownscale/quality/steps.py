@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodownscale.quality.findings import rows
+from geodownscale.quality.findings import STEP_CHANGE, rows
 from geodownscale.quality.neighbours import Comparison, Neighbours, quantile
 from geodownscale.quality.record import Record
 
@@ -21,7 +21,6 @@ LEAST_SCORE = 5.0
 # Smaller steps matter little, and are hard to tell from real local change. Rain's is a log ratio.
 LEAST_SIZE = {"temperature": 0.3, "humidity": 2.0, "rain": 0.15}
 MOST_ROUNDS = 10
-STEP_CHANGE = "step change"
 
 
 class Steps(NamedTuple):

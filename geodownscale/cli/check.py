@@ -1,0 +1,46 @@
+"""The `check` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from geodownscale.cli import options
+
+
+def check(
+    observations: options.Observations = None,
+    stations: options.StationList = None,
+    variable: options.Variables = None,
+    kind: options.Kinds = None,
+    units: options.Units = None,
+    date_order: options.DateOrder = None,
+    period: options.Period = None,
+    region: options.Region = None,
+    dem: options.Dem = None,
+    qc: options.Qc = None,
+    homogenize: options.Homogenize = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Save every finding, with a chart of data availability beside it.")
+    ] = None,
+) -> None:
+    """Read the stations and report what is wrong or doubtful."""
+    from geodownscale.core.errors import InputError
+    from geodownscale.pipeline.stations import check as check_files
+
+    if not observations:
+        raise InputError("Name the station records with --observations FILE.")
+    settings = options.given(
+        kind=kind,
+        units=units,
+        date_order=date_order,
+        period=period,
+        region=region,
+        dem=dem,
+        qc=qc,
+        homogenize=homogenize,
+    )
+    check_files(observations, stations, variable, out=out, **settings)
+
+
+COMMANDS = [check]
