@@ -1,0 +1,117 @@
+"""The observed trend, and the patterns of variation."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+
+from geodownscale.atlas import facts
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.chapter import Chapter
+from geodownscale.atlas.colours import Scale
+from geodownscale.atlas.panel import STIPPLE, Panel, shared_maps, symbol
+from geodownscale.atlas.sheet import BODY, MARGIN, Box, Heading, Key, Note, Sheet
+from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE, SERIES
+from geodownscale.atlas.summary import change
+
+OBSERVED = {"color": INK, "linewidth": 1}
+MOST_MODES = 3
+
+
+def trend_page(sheet: Sheet, chapter: Chapter) -> None:
+    result, base = chapter.result, chapter.base
+    assert result.trend is not None
+    sheet.subtitle(f"Sen's slope of the annual values, {words.span(facts.trend_years(result))}")
+    slope = 10 * base.thinned(result.trend["slope"])
+    own = pd.DataFrame(columns=["slope", "significant"]) if result.station_trends is None else result.station_trends
+    own = chapter.at_stations(own[["slope", "significant"]].astype(float))
+    # The scale reaches most of the stations' slopes too, which scatter more than the map's.
+    scatter = np.full(slope.size // 20 + 1, 10 * own["slope"].abs().quantile(0.8))
+    scale = chapter.rate_scale([slope, scatter])
+    left, right = base.beside_chart(BODY)
+    (panel,) = shared_maps(sheet, base, BODY if result.annual is None else left, scale, [("", slope)])
+    panel.stipple(base.thinned(result.trend["significant"]), scale(slope))
+    keys = [*_station_trends(panel, own, scale)]
+    if result.annual is not None:
+        axes = sheet.chart(right, f"{chapter.yearly_label}, whole area", years=True)
+        keys += observed_series(axes, chapter)
+    sheet.notes(
+        Heading("What it shows"),
+        " ".join(change(result)),
+        Heading("Key"),
+        Key("Dotted: significant by the Mann-Kendall test, allowing for the number of cells tested", STIPPLE),
+        *keys,
+    )
+
+
+def _station_trends(panel: Panel, own: pd.DataFrame, scale: Scale) -> list[Note]:
+    if own.empty:
+        return []
+    shown = panel.uncrowded(own)
+    size, clear = panel.symbol_size(shown), shown["significant"] == 1
+    for marker, chosen in ("o", ~clear), ("^", clear & (shown["slope"] > 0)), ("v", clear & (shown["slope"] <= 0)):
+        look = symbol(marker, size=size * (1 if marker == "o" else 1.45))
+        panel.symbols(shown[chosen], look | {"mec": "white", "mfc": "white", "mew": 1.8})
+        panel.symbols(shown[chosen], look, scale(10 * shown["slope"][chosen]))
+    return [
+        Key("Station with a significant rise", symbol("^", "white", 7)),
+        Key("Station with a significant fall", symbol("v", "white", 7)),
+        Key(f"Other station. All are coloured by their own trend{panel.crowding(own)}", symbol("o", "white", 5.5)),
+    ]
+
+
+def observed_series(axes: Axes, chapter: Chapter) -> list[Note]:
+    """Draw the regional series with its trend line, dashed unless significant; return their keys."""
+    series = chapter.series
+    axes.plot(series.index, series, marker="o", markersize=2, **OBSERVED)  # type: ignore[arg-type]
+    keys: list[Note] = [Key("Each year, from the maps", OBSERVED)]
+    if chapter.result.trend is not None:
+        years = facts.trend_years(chapter.result)
+        trend = facts.regional_trend(series, years)
+        look = {"color": MUTED, "linewidth": 1.6, "linestyle": "-" if trend.significant else "--"}
+        axes.plot(years, trend.intercept + trend.slope * np.array(years), **look)  # type: ignore[arg-type]
+        keys.append(Key("Its trend" + ("" if trend.significant else ", not significant"), look))
+    return keys
+
+
+def eof_page(sheet: Sheet, chapter: Chapter) -> None:
+    assert chapter.result.eof is not None
+    draw_eof(sheet, chapter, chapter.result.eof, "the annual values")
+
+
+def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *notes: Note) -> None:
+    eof = eof.isel(mode=slice(MOST_MODES))
+    years, count = eof.indexes["time"].year, eof.sizes["mode"]
+    sheet.subtitle(f"Empirical orthogonal functions (EOFs) of {source}, {words.span((years[0], years[-1]))}")
+    patterns = list(chapter.base.thinned(eof["pattern"]))
+    titles = [f"Mode {mode + 1}: {words.percent(share)}" for mode, share in enumerate(eof["variance_fraction"].values)]
+    scale = chapter.change_scale(patterns, "Departure when the mode's strength is 1")
+    maps, charts = BODY.inset(bottom=1.65), BODY.inset(top=BODY.height - 1.55).cells(1, count)
+    if chapter.base.aspect > 2.2:
+        maps, charts = BODY.inset(right=3.2), BODY.inset(left=BODY.width - 3).cells(MOST_MODES, 1)
+    shared_maps(sheet, chapter.base, maps, scale, list(zip(titles, patterns, strict=True)))
+    for mode, box in enumerate(charts[:count]):
+        axes, one = sheet.chart(box, f"Strength of mode {mode + 1}", years=True, left=0.33), eof.isel(mode=mode)
+        if "pc_low" in eof:
+            axes.fill_between(years, one["pc_low"], one["pc_high"], color=RULE, linewidth=0)
+        axes.axhline(0, color=MUTED, linewidth=0.6)
+        axes.plot(years, one["pc"], color=ACCENT, linewidth=1.2)
+    _variance(sheet, MARGIN.inset(top=MARGIN.height - 1.55), eof)
+    sheet.notes(
+        Heading("How to read it"),
+        "Each map is a way in which years differ from the mean. Places of one colour vary together, and opposite "
+        "colours in opposite ways. The percentage is its share of all the variation; the line, its strength each year.",
+        Key("90% of the simulated futures", {"color": RULE, "linewidth": 7}) if "pc_low" in eof else None,
+        eof.attrs.get("verdict"),
+        *notes,
+        box=MARGIN.inset(bottom=1.65),
+    )
+
+
+def _variance(sheet: Sheet, box: Box, eof: xr.Dataset) -> None:
+    axes = sheet.chart(box, "Variance (%) and North's error", left=0.33)
+    modes = np.arange(eof.sizes["mode"]) + 1
+    shares, errors = (100 * eof[name].to_numpy() for name in ("variance_fraction", "variance_error"))
+    axes.bar(modes, shares, 0.6, color=[SERIES[5] if clear else RULE for clear in eof["separated"].to_numpy()])
+    axes.vlines(modes, np.maximum(shares - errors, 0), np.minimum(shares + errors, 100), color=INK, linewidth=1)
+    axes.set_xticks(modes, [f"Mode {mode}" for mode in modes])

@@ -1,0 +1,116 @@
+"""Districts, on maps and in rank."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import PolyCollection
+
+from geodownscale.atlas import facts
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.chapter import Chapter
+from geodownscale.atlas.colours import Scale
+from geodownscale.atlas.future_pages import caveats
+from geodownscale.atlas.panel import separate_maps
+from geodownscale.atlas.sheet import BODY, Box, Heading, Key, Note, Sheet
+from geodownscale.atlas.style import MUTED
+
+MOST_RANKED = 30
+
+
+class Measure(NamedTuple):
+    """`doubtful` flags the values that may be chance."""
+
+    title: str
+    values: pd.Series
+    scale: Scale
+    decimals: int
+    doubtful: pd.Series
+
+
+def _measures(chapter: Chapter) -> list[Measure]:
+    result, variable = chapter.result, chapter.variable
+    zones = result.zones.reset_index(drop=True)
+    mean, sure = zones["mean"], pd.Series(False, zones.index)
+    decimals = words.level_decimals(mean.abs().max(), variable) + (0 < mean.max() - mean.min() < 5 and len(mean) > 10)
+    found = [Measure(f"Mean, {words.span(result.period)}", mean, chapter.level_scale([mean]), decimals, sure)]
+    if (slope := 10 * zones["slope"]).notna().any():
+        doubtful = zones["significant_share"] < 0.5 if "significant_share" in zones else sure
+        decimals = words.change_decimals(slope.abs().max(), variable)
+        title = f"Trend, {words.span(facts.trend_years(result))}"
+        found.append(Measure(title, slope, chapter.rate_scale([slope]), decimals, doubtful))
+    if result.projections and (change := zones["projected_change"]).notna().any():
+        first, decimals = result.projections[0], words.change_decimals(change.abs().max(), variable)
+        scale = chapter.change_scale([change], f"Change from {words.span(first.baseline)}")
+        found.append(
+            Measure(
+                words.in_units(f"Change by {words.span(first.future)}", first.scenario or ""),
+                change,
+                scale,
+                decimals,
+                sure,
+            )
+        )
+    return found
+
+
+def _notes(chapter: Chapter, *keys: Note | None) -> list[Note | None]:
+    return [
+        Heading("How to read it"),
+        "Each value is the mean of the map over the district, weighted by area. Neighbouring districts rest on the "
+        "same stations, so small differences between them mean little. The table zones.csv lists them all.",
+        *keys,
+        *(caveats(chapter) if chapter.result.projections else []),
+    ]
+
+
+def district_maps_page(sheet: Sheet, chapter: Chapter) -> None:
+    zones, measures = chapter.result.zones, _measures(chapter)
+    sheet.subtitle(f"Means over {words.counted(len(zones), 'district')}")
+    panels = separate_maps(sheet, chapter.base, BODY, [(each.title, None, each.scale) for each in measures])
+    key = None
+    for panel, measure in zip(panels, measures, strict=True):
+        panel.zones(zones.geometry, measure.scale(measure.values))
+        if measure.doubtful.any():
+            key = "Districts are coloured by their trend whether or not it is significant; the next page tells them apart."
+    sheet.notes(*_notes(chapter, key))
+
+
+def rankings_page(sheet: Sheet, chapter: Chapter) -> None:
+    names, measures = chapter.result.zones["zone"].to_numpy(), _measures(chapter)
+    cut = f"The {MOST_RANKED // 2} highest and {MOST_RANKED // 2} lowest of" if len(names) > MOST_RANKED else "All"
+    sheet.subtitle(f"{cut} {words.counted(len(names), 'district')}")
+    for box, measure in zip(BODY.cells(1, max(len(measures), 2), 0.3), measures, strict=False):
+        _ranking(sheet, box, names, measure)
+    hollow = {"marker": "s", "mfc": "white", "mec": MUTED, "mew": 0.5, "ms": 7, "linestyle": "none"}
+    doubted = any(each.doubtful.any() for each in measures)
+    key = Key("Hollow bar: the trend is not significant in most of the district", hollow) if doubted else None
+    sheet.notes(*_notes(chapter, key))
+
+
+def _ranking(sheet: Sheet, box: Box, names: np.ndarray, measure: Measure) -> None:
+    sheet.text(box.x, box.y + 0.1, measure.title, 9.5, True, box.width)
+    sheet.text(box.x, box.y + 0.28, measure.scale.label, 8, width=box.width, color=MUTED)
+    sheet.line([box.x, box.right], [box.y + 0.36] * 2)
+    ranked = measure.values.dropna().sort_values(ascending=False, kind="stable")
+    rows: list[Any] = list(enumerate(ranked.items(), 1))
+    if len(rows) > MOST_RANKED:
+        rows[MOST_RANKED // 2 : -MOST_RANKED // 2] = [None]
+    step = min((box.height - 0.45) / len(rows), 0.26)
+    start, length = box.x + 0.55 * box.width, 0.45 * box.width - 0.48
+    low, high = min(ranked.min(), 0), max(ranked.max(), 0)
+    bars, fills = [], []
+    for place, row in enumerate(rows):
+        y = box.y + 0.42 + (place + 0.7) * step
+        if row is None:
+            sheet.line([box.x, box.right], [y - 0.04] * 2, linestyle=":", color=MUTED)
+            continue
+        rank, (index, value) = row
+        sheet.text(box.x, y, f"{rank}. {names[index]}", 8, width=start - box.x - 0.04)
+        sheet.text(box.right, y, words.fixed(value, measure.decimals, measure.scale.signed), 8, ha="right")
+        a, b = start + length * (np.array([0, value]) - low) / (high - low or 1)
+        # A temperature has no zero to measure a bar from, so means get a swatch.
+        a, b = (a, b) if measure.scale.signed else (start + length - 0.3, start + length)
+        bars.append([(a, y + 0.015), (b, y + 0.015), (b, y - 0.095), (a, y - 0.095)])
+        fills.append("white" if measure.doubtful[index] else measure.scale(value))
+    sheet.figure.add_artist(PolyCollection(bars, facecolors=fills, edgecolors=MUTED, lw=0.3, transform=sheet.inches))

@@ -1,0 +1,180 @@
+"""The evidence for the maps: every method's mean, its held-out errors, and what shapes the climate."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.chapter import Chapter
+from geodownscale.atlas.panel import shared_maps, symbol
+from geodownscale.atlas.sheet import BODY, Heading, Key, Sheet, Table
+from geodownscale.atlas.style import INK, MUTED, SERIES
+from geodownscale.atlas.summary import accuracy
+from geodownscale.atlas.taylor import taylor_diagram, taylor_points
+from geodownscale.core.sphere import wrap_near
+
+MOST_POINTS = 1000
+_MARKERS = "osD^vPX"
+_TERMS = {"lat": ("Latitude", "°N", 1, "degree north"), "lon": ("Longitude", "°E", 1, "degree east"),
+          "elevation": ("Elevation", "m", 100, "100 m up")}  # fmt: skip
+
+
+def scored_methods(chapter: Chapter) -> list[str]:
+    """Best first."""
+    validation = chapter.result.validation
+    return [each for each in validation.scores.dropna(subset="rmse")["method"] if each in validation.predictions]
+
+
+def _title(chapter: Chapter, method: str) -> str:
+    return words.method_name(method) + " (used)" * (method == chapter.result.method)
+
+
+def _score_table(chapter: Chapter, columns: dict[str, str]) -> Table:
+    scores = chapter.result.validation.scores.set_index("method").reindex(columns=list(columns))
+    decimals = words.decimals_for(scores["rmse"].min(), 3 if scores["rmse"].min() >= 1 else 2)
+    rows = [
+        [words.method_name(method), *(words.fixed(row[name], 2 if "r2" in name else decimals) for name in columns)]
+        for method, row in scores.iterrows()
+    ]
+    return Table(["Method", *columns.values()], rows, words.method_name(chapter.result.method))
+
+
+def _errors_heading(chapter: Chapter) -> Heading:
+    return Heading(words.in_units("Held-out errors", words.change_units(chapter.variable)))
+
+
+def methods_page(sheet: Sheet, chapter: Chapter) -> None:
+    result = chapter.result
+    sheet.subtitle(f"{result.mean_label}, {words.span(result.period)}, from the same stations, on one colour scale")
+    means = dict(zip(result.method_means["method"].to_numpy(), chapter.base.thinned(result.method_means), strict=True))
+    order = dict.fromkeys(each for each in [*scored_methods(chapter), *means] if each in means)
+    scale = chapter.level_scale([chapter.mean])
+    scale = scale.opened_for(list(means.values()))
+    shared_maps(sheet, chapter.base, BODY, scale, [(_title(chapter, method), means[method]) for method in order])
+    sheet.notes(
+        Heading("How to read it"),
+        "Where the maps agree, the stations settle the matter. Where they differ, the result depends on the method. "
+        "Straight edges and spots around stations come from the method, not the climate.",
+        _errors_heading(chapter),
+        _score_table(chapter, {"rmse": "RMSE", "mae": "MAE"}),
+        result.validation.description,
+    )
+
+
+def scatter_page(sheet: Sheet, chapter: Chapter) -> None:
+    result, variable, methods = chapter.result, chapter.variable, scored_methods(chapter)
+    step = words.STEP_WORDS[chapter.maps.stations.step]
+    sheet.subtitle(
+        words.in_units(f"{step.capitalize()} {variable.label} at stations hidden from each method", variable.symbol)
+    )
+    pairs = result.validation.predictions.dropna(subset="observed")
+    shown = pairs.sample(min(len(pairs), MOST_POINTS), random_state=0)
+    low, high = shown[["observed", *methods]].min(axis=None), shown[["observed", *methods]].max(axis=None)
+    ends = np.array([low, high]) + np.array([-0.04, 0.04]) * (high - low or 1)
+    scores, columns = result.validation.scores.set_index("method"), max(-(-len(methods) // 2), 2)
+    for box, method in zip(BODY.cells(2, columns, 0.15), methods, strict=False):
+        axes = sheet.chart(
+            box._replace(height=min(box.height, box.width + 0.2)), _title(chapter, method), "Observed", left=0.58
+        )
+        sheet.text(
+            box.x + 0.1, box.y + box.width / 2, "Predicted", 8.5, rotation=90, ha="center", va="center", color=MUTED
+        )
+        axes.plot(ends, ends, color=INK, linewidth=0.7)
+        colour = SERIES[0] if method == result.method else MUTED
+        axes.plot(shown["observed"], shown[method], **symbol("o", colour, 2.4, "none"), alpha=0.45)
+        axes.set(xlim=ends, ylim=ends)
+        axes.yaxis.set_major_locator(axes.xaxis.get_major_locator())
+        error, r2 = words.amount(scores["rmse"][method], variable), words.fixed(scores["r2"][method], 3)
+        sheet.text(box.x + 0.66, box.y + 0.44, f"RMSE {error}", 8, width=box.width - 0.8)
+        sheet.text(box.x + 0.66, box.y + 0.6, f"R² {r2}", 8)
+    sheet.notes(
+        Heading("What it shows"),
+        accuracy(result, chapter.maps)[0],
+        Heading("How to read it"),
+        "A perfect method would put every point on the line. R² is flattered by the seasons, which any method "
+        "gets right; the next page takes them out.",
+        result.validation.description,
+        f"A sample of {len(shown):,} of the {len(pairs):,} values is drawn." if len(shown) < len(pairs) else None,
+    )
+
+
+def taylor_page(sheet: Sheet, chapter: Chapter) -> None:
+    methods = scored_methods(chapter)
+    sheet.subtitle("How well each method finds the differences between places, at stations hidden from it")
+    points = taylor_points(chapter.result.validation.predictions, methods)
+    looks = {
+        method: symbol(_MARKERS[number % 7], SERIES[number % 7], 8, "white") for number, method in enumerate(methods)
+    }
+    taylor_diagram(sheet, BODY.inset(bottom=1.75), points, looks)
+    columns = {"rmse": "RMSE", "mae": "MAE", "bias": "Bias", "r2": "R²", "r2_anomalies": "R², anomalies",
+               "r2_station_means": "R², station means"}  # fmt: skip
+    table = _score_table(chapter, columns)
+    table = table._replace(head=[_errors_heading(chapter).text, *table.head[1:]])
+    sheet.notes(table, box=BODY.inset(top=BODY.height - 1.5), size=9.5)
+    sheet.notes(
+        Heading("Key"),
+        Key("Observed", symbol("*", INK, 10)),
+        *(Key(_title(chapter, method), looks[method]) for method in points.index),
+        Heading("How to read it"),
+        "The nearer to the star, the better. The angle is the correlation with the observations. The distance from "
+        "the corner is the spread of the predictions, and the dashed rings are their centred error, both as a share "
+        "of the observed spread.",
+        "Each date's mean over the stations is taken out first, so that the seasons earn no credit.",
+    )
+
+
+def geography(chapter: Chapter) -> pd.DataFrame:
+    """The stations' means beside those of their coordinates that vary; empty if they are too few to fit."""
+    table = chapter.at_stations(chapter.result.station_means.to_frame("mean"))
+    table = table.assign(lon=wrap_near(table["lon"], chapter.base.centre))
+    table = table.loc[:, table.nunique() > 1].dropna()
+    return table if "mean" in table and 1 < table.shape[1] <= len(table) - 2 else pd.DataFrame()
+
+
+def geography_page(sheet: Sheet, chapter: Chapter) -> None:
+    result, variable, table = chapter.result, chapter.variable, geography(chapter)
+    sheet.subtitle(f"{result.mean_label} at {words.counted(len(table), 'station')}, {words.span(result.period)}")
+    terms, boxes, sentences = [each for each in _TERMS if each in table], BODY.cells(2, 3), []
+    for number, term in enumerate(terms):
+        name, units, per, per_words = _TERMS[term]
+        across = words.in_units(name, units)
+        title = f"{name}: r = {words.fixed(table[term].corr(table['mean']), 2)}"
+        _fitted_scatter(sheet.chart(boxes[number], title, across), table[term], table["mean"])
+        x, y, slope, margin = partial_effect(table, term)
+        _fitted_scatter(sheet.chart(boxes[number + 3], "With the others held equal", across), x, y)
+        if abs(slope) > margin:
+            interval = words.change_range(per * (slope - margin), per * (slope + margin), variable)
+            sentences.append(f"{name}: {words.amount(per * slope, variable, True)} per {per_words} ({interval}).")
+        else:
+            sentences.append(f"{name}: no clear effect.")
+    sheet.notes(
+        Heading("With the others held equal"),
+        *sentences,
+        Heading("How to read it"),
+        words.in_units("Each dot is a station, and the vertical axis is its mean", variable.symbol) + ". "
+        "The top row takes one factor at a time, with its correlation r. The bottom row first removes what the "
+        "other factors explain, since high ground, for one, may all lie in one corner.",
+        "The 90% ranges in brackets treat the stations as independent. Neighbours are not, so the true ranges are wider.",
+    )
+
+
+def partial_effect(table: pd.DataFrame, term: str) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The added-variable points of one term of a linear regression, its slope, and half of the slope's 90% range."""
+    from scipy.special import stdtrit
+
+    centred = table - table.mean()
+    others, pair = centred.drop(columns=["mean", term]).to_numpy(), centred[[term, "mean"]].to_numpy()
+    x, y = (pair - others @ np.linalg.lstsq(others, pair)[0]).T
+    slope, margin, freedom = 0.0, np.inf, len(table) - table.shape[1]
+    if x.std() > 1e-6 * table[term].std():  # else the others determine it
+        slope = x @ y / (x @ x)
+        margin = stdtrit(freedom, 0.95) * np.sqrt(np.square(y - slope * x).sum() / freedom / (x @ x))
+    return x + table[term].mean(), y + table["mean"].mean(), slope, margin
+
+
+def _fitted_scatter(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    x, y, every = np.asarray(x), np.asarray(y), -(-len(x) // MOST_POINTS)
+    axes.plot(x[::every], y[::every], **symbol("o", SERIES[0], 4 if len(x) < 100 else 2.4, "none"), alpha=0.7)
+    if np.ptp(x) > 1e-6:
+        ends = np.array([x.min(), x.max()])
+        axes.plot(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), color=INK, linewidth=1)

@@ -1,0 +1,101 @@
+"""The numbers that the summary and the pages both quote."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+
+from geodownscale.analysis.sen import sen_kendall
+from geodownscale.core.periods import Years
+from geodownscale.core.results import Projection, VariableMaps
+
+SIGNIFICANCE = 0.05
+BASELINE_MODEL = "climatology"
+_COMPASS = (("south-west", "south", "south-east"), ("west", "centre", "east"), ("north-west", "north", "north-east"))
+
+
+class RegionalTrend(NamedTuple):
+    """Sen's slope per year with its 90% range, and the value of the fitted line in the year 0."""
+
+    slope: float
+    low: float
+    high: float
+    p_value: float
+    intercept: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+
+def area_mean(field: xr.DataArray) -> Any:
+    """The area-weighted mean of each map in a (..., lat, lon) field, skipping gaps."""
+    values = field.transpose(..., "lat", "lon").to_numpy()
+    known, weights = np.isfinite(values), np.cos(np.radians(field["lat"].to_numpy()))
+    area = known.sum(-1) @ weights
+    return values.sum(-1, float, where=known) @ weights / np.where(area > 0, area, np.nan)
+
+
+def area_share(flags: xr.DataArray, among: xr.DataArray) -> float:
+    """The flagged share of the area in which `among` has values."""
+    return float(area_mean(among.copy(data=np.where(np.isfinite(among), flags.transpose(*among.dims) == 1, np.nan))))
+
+
+def half_range(mean: xr.Dataset) -> xr.DataArray:
+    return (mean["high"] - mean["low"]) / 2
+
+
+def regional_series(result: VariableMaps) -> pd.Series:
+    """The area-weighted value of each year, with NaN for the years that have none."""
+    assert result.annual is not None
+    series = pd.Series(area_mean(result.annual), result.annual.indexes["time"].year)
+    return series.reindex(range(series.index.min(), series.index.max() + 1))
+
+
+def trend_years(result: VariableMaps) -> Years:
+    attrs = {} if result.trend is None else result.trend.attrs
+    return int(attrs.get("first_year", result.period[0])), int(attrs.get("last_year", result.period[1]))
+
+
+def regional_trend(series: pd.Series, years: Years) -> RegionalTrend:
+    """By the same test as the trend map."""
+    used = series.loc[years[0] : years[1]].dropna()
+    slope, low, high, p_value = (float(each[0]) for each in sen_kendall(used.to_numpy()[None], used.index.to_numpy()))
+    return RegionalTrend(slope, low, high, p_value, float(np.median(used - slope * used.index)))
+
+
+def station_counts(trends: pd.DataFrame) -> tuple[int, int, int]:
+    """How many stations have a significant rise, a significant fall, and a trend at all."""
+    slopes = trends["slope"][trends["significant"] == 1]
+    return int((slopes > 0).sum()), int((slopes < 0).sum()), int(trends["slope"].count())
+
+
+def model_of(projection: Projection) -> str:
+    return str(projection.mean.attrs.get("model", next(iter(projection.backtest.get("model", [])), "")))
+
+
+def backtest_means(projection: Projection) -> pd.DataFrame:
+    """Each model's scores over all starting years; empty if there was no back-test."""
+    table = projection.backtest.reindex(columns=["model", "rmse", "bias", "coverage"]).dropna(subset="rmse")
+    means = table.assign(rmse=table["rmse"] ** 2).groupby("model", sort=False).mean()
+    return means.assign(rmse=means["rmse"] ** 0.5)
+
+
+def peak(field: xr.DataArray, result: VariableMaps, highest: bool = True) -> tuple[float, str, dict[str, int]]:
+    """The extreme value, its place in words such as "the north-east (Sylhet)", and its cell."""
+    values = field.transpose("lat", "lon").to_numpy()
+    row, column = np.unravel_index((np.nanargmax if highest else np.nanargmin)(values), values.shape)
+    mapped = result.mean["value"].transpose("lat", "lon").notnull().to_numpy()
+    place = "the " + _COMPASS[_third(row, mapped.any(1))][_third(column, mapped.any(0))]
+    if result.zones is not None:
+        lon, lat = float(field["lon"][column]), float(field["lat"][row])
+        inside = shapely.contains_xy(result.zones.geometry.to_numpy(), lon, lat)
+        place += f" ({result.zones['zone'][inside].iloc[0]})" if inside.any() else ""
+    return float(values[row, column]), place, {"lat": int(row), "lon": int(column)}
+
+
+def _third(index: Any, mapped: np.ndarray) -> int:
+    first, last = np.flatnonzero(mapped)[[0, -1]]
+    return int(np.clip(3 * (index - first + 0.5) / (last - first + 1), 0, 2))

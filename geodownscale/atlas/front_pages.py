@@ -1,0 +1,126 @@
+"""The summary, the contents, and the stations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geodownscale.atlas import facts
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.availability import availability_chart
+from geodownscale.atlas.chapter import Chapter
+from geodownscale.atlas.colours import scale_for
+from geodownscale.atlas.panel import shared_maps, symbol
+from geodownscale.atlas.sheet import BODY, HEIGHT, MARGIN, WIDTH, Box, Heading, Key, Note, Sheet, Table
+from geodownscale.atlas.style import ACCENT, MUTED, PALE, SERIES
+from geodownscale.atlas.summary import sections
+
+TERRAIN_PALETTE = "bilbao_r"
+
+
+def summary_page(sheet: Sheet, chapter: Chapter, contents: Sequence[tuple[str, int]]) -> None:
+    result, maps = chapter.result, chapter.maps
+    count = words.counted(maps.stations.records[result.variable.name].notna().any().sum(), "weather station")
+    sheet.subtitle(f"From {count}, {words.span(result.period)}, mapped on cells of {maps.grid.resolution:.3g}°")
+    headlines = _headlines(chapter)
+    for box, (number, caption) in zip(BODY._replace(height=0.95).cells(1, len(headlines), 0.1), headlines, strict=True):
+        sheet.fill(box, PALE)
+        sheet.text(
+            box.x + 0.12, box.y + 0.37, number, 17 if len(number) < 16 else 11, True, box.width - 0.2, color=ACCENT
+        )
+        sheet.notes(caption, box=box.inset(0.12, 0.48, 0.08, -0.08), size=8.5)
+    notes: list[Note] = []
+    for heading, sentences in sections(result, maps).items():
+        notes += [Heading(heading), " ".join(sentences)]
+    sheet.notes(*notes, box=BODY.inset(top=1.2), size=11)
+    listed = 0.165 * (len(contents) + 2)
+    above = Box(MARGIN.x - 0.15, MARGIN.y, MARGIN.width + 0.2, MARGIN.height - listed)
+    shared_maps(sheet, chapter.base, above, chapter.mean_scale, [("", chapter.mean)])
+    rows = [(title, str(number)) for title, number in contents]
+    sheet.notes(Table(("Contents", "Page"), rows), box=MARGIN.inset(top=above.height + 0.12), size=8)
+
+
+def _headlines(chapter: Chapter) -> list[tuple[str, str]]:
+    result, variable = chapter.result, chapter.variable
+    mean = words.level(facts.area_mean(result.mean["value"]), variable)
+    found = [(mean, f"{result.mean_label}, {words.span(result.period)}")]
+    if result.trend is not None and result.annual is not None:
+        years = facts.trend_years(result)
+        trend = facts.regional_trend(chapter.series, years)
+        rate = words.amount(10 * trend.slope, variable, True)
+        found.append(
+            (rate, f"Trend per decade, {words.span(years)}")
+            if trend.significant
+            else ("No clear trend", f"For the area as a whole, {words.span(years)}")
+        )
+    if result.projections:
+        first, changes = result.projections[0], [facts.area_mean(each.mean["change"]) for each in result.projections]
+        change = words.amount(changes[0], variable, True)
+        if len(changes) > 1:
+            change = words.change_range(min(changes), max(changes), variable)
+            change = words.with_units(change, words.change_units(variable))
+        low, high = (facts.area_mean(first.mean[end]) for end in ("change_low", "change_high"))
+        kind = "By scenario" if len(changes) > 1 else "Uncertain change" if low < 0 < high else "Projected change"
+        found.append((change, f"{kind}, {words.span(first.baseline)} to {words.span(first.future)}"))
+    if np.isfinite(margin := facts.area_mean(facts.half_range(result.mean))):
+        found.append((f"±{words.amount(margin, variable)}", "Uncertainty of the mean at a typical place"))
+    return found
+
+
+def stations_page(sheet: Sheet, chapter: Chapter) -> None:
+    base, stations = chapter.base, chapter.maps.stations
+    sites, heights = stations.sites, base.thinned(base.grid.elevation)
+    years = words.span((stations.dates[0].year, stations.dates[-1].year))
+    sheet.subtitle(f"{words.counted(len(sites), 'station')} with {words.STEP_WORDS[stations.step]} records, {years}")
+    left, right = base.beside_chart(BODY)
+    scale = scale_for([heights], TERRAIN_PALETTE, "Mean height of the cell (m)", skewed=True, classes=12)
+    (panel,) = shared_maps(sheet, base, left, scale, [("", heights)])
+    seen = sites[panel.sees(sites)]
+    look = symbol("o", SERIES[0], float(np.clip(40 / np.sqrt(len(sites)), 2, 5)), "white") | {"mew": 0.3}
+    panel.symbols(seen, look)
+    named = panel.names(seen["lon"], seen["lat"], list(seen.index)) if len(seen) <= 120 else 0
+
+    axes = sheet.chart(right, "Share at or below each height (%)", "Height (m)")
+    shares = np.linspace(0, 100, 201)
+    for values, colour in (heights, MUTED), (sites["elevation"], SERIES[0]):
+        if np.isfinite(values).any():
+            axes.plot(np.nanpercentile(values, shares, method="inverted_cdf"), shares, color=colour)
+    axes.set_ylim(0, 102)
+    sheet.notes(
+        Heading("Key"),
+        Key("Weather station", look | {"ms": 5}),
+        Key("Heights of the stations", {"color": SERIES[0], "linewidth": 1.5}),
+        Key("Heights of the map's cells", {"color": MUTED, "linewidth": 1.5}),
+        Heading("What the stations cover"),
+        _height_cover(chapter),
+        "Every map in this atlas is estimated from these stations. It is surest near them, and at heights like theirs.",
+        f"{words.counted(len(sites) - len(seen), 'station')} beyond the frame also informed the maps."
+        if len(seen) < len(sites)
+        else None,
+        "Names are shown where there is room." if 0 < named < len(seen) else None,
+    )
+
+
+def records_page(sheet: Sheet, chapter: Chapter) -> None:
+    stations, name = chapter.maps.stations, chapter.variable.name
+    sheet.subtitle(f"Which stations have {words.STEP_WORDS[stations.step]} values, and when")
+    box = BODY.inset(1.4, 0.2, 0.15, 0.2)
+    sheet.figure.subplots_adjust(box.x / WIDTH, 1 - box.bottom / HEIGHT, box.right / WIDTH, 1 - box.y / HEIGHT, 0, 0.08)
+    availability_chart(stations, name, sheet.figure)
+    present = stations.records[name].notna().to_numpy()
+    reporting, used = present.sum(1), present.any(0)
+    sheet.notes(
+        Heading("What it shows"),
+        f"The {words.counted(used.sum(), 'station')} with records have {words.percent(present[:, used].mean())} of "
+        f"their possible values. Between {reporting.min():,} and {reporting.max():,} reported at any one time.",
+        "Gaps are filled from neighbouring stations, so that a station that opens or closes leaves no false trend.",
+        "The table quality.csv lists every value that the checks dropped or doubted, with the reason.",
+    )
+
+
+def _height_cover(chapter: Chapter) -> str | None:
+    heights, cells = chapter.maps.stations.sites["elevation"].dropna(), chapter.base.grid.elevation
+    if heights.empty:
+        return None
+    ends = heights.min(), heights.max(), np.nanmin(cells), np.nanmax(cells)
+    lowest, highest, floor, top = (words.with_units(words.fixed(each, 0), "m") for each in ends)
+    return f"The stations stand between {lowest} and {highest}. The map's cells lie between {floor} and {top}."

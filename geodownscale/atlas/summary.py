@@ -1,0 +1,186 @@
+"""A run in plain words, for the atlas, the web page and the terminal. Nothing here needs matplotlib."""
+
+import numpy as np
+
+from geodownscale.atlas import facts
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.wording import amount, change_range, level, percent, span
+from geodownscale.core.results import Maps, Projection, VariableMaps
+
+# A model must cut the baseline's error by this share to be called better.
+CLEAR_GAIN = 0.02
+LEAST_COVERAGE = 0.8
+# Below this R², the method explains little of how held-out stations' means differ.
+LEAST_PATTERN_SKILL = 0.3
+
+
+def summary(variable_maps: VariableMaps, maps: Maps) -> list[str]:
+    """Plain sentences on one variable: its level, its trend, what to expect, how sure that is, and what was left out.
+
+    Regional figures are weighted by area. Trends are per decade, and ranges are 90% intervals.
+    """
+    return [sentence for sentences in sections(variable_maps, maps).values() for sentence in sentences]
+
+
+def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
+    """The sentences of `summary` under their headings."""
+    found = {
+        "The climate": climate(result),
+        "How it is changing": change(result),
+        "What to expect": _outlook(result),
+        "How sure this is": accuracy(result, maps) + (backtest_verdict(result) if result.projections else []),
+        "Left out": list(result.left_out),
+    }
+    return {heading: sentences for heading, sentences in found.items() if sentences}
+
+
+def climate(result: VariableMaps) -> list[str]:
+    variable, mean = result.variable, result.mean
+    average = level(facts.area_mean(mean["value"]), variable)
+    sentences = [f"{result.mean_label} in {span(result.period)} was {average}, averaged over the whole area."]
+    ends = []
+    for highest in False, True:
+        value, place, cell = facts.peak(mean["value"], result, highest)
+        ends.append((level(value, variable), place, mean["extrapolated"][cell].item() == 1))
+    (low, low_place, low_guessed), (high, high_place, high_guessed) = ends
+    if low != high:
+        guessed = {(True, False): "the first is", (False, True): "the second is", (True, True): "both are"}
+        caveat = f"; {guessed[low_guessed, high_guessed]} extrapolated" if low_guessed or high_guessed else ""
+        sentences.append(f"It ranged from {low} in {low_place} to {high} in {high_place}{caveat}.")
+    months = np.array([]) if result.monthly_normals is None else facts.area_mean(result.monthly_normals)
+    if np.isfinite(months).sum() == 12 and np.ptp(months) > 0:
+        least, most = words.extreme_words(variable)
+        sentences.append(
+            f"The {most} month was {words.MONTHS[months.argmax()]} ({level(months.max(), variable)}) "
+            f"and the {least} {words.MONTHS[months.argmin()]} ({level(months.min(), variable)})."
+        )
+    return sentences
+
+
+def change(result: VariableMaps) -> list[str]:
+    return _regional_change(result) + _local_change(result)
+
+
+def _regional_change(result: VariableMaps) -> list[str]:
+    if result.trend is None or result.annual is None:
+        return []
+    variable, years = result.variable, facts.trend_years(result)
+    trend = facts.regional_trend(facts.regional_series(result), years)
+    name = f"{'annual ' if variable.summed else ''}{variable.label}"
+    interval = f"90% range {change_range(10 * trend.low, 10 * trend.high, variable)}"
+    if trend.significant and trend.slope:
+        return [
+            f"Over {span(years)}, {name} {'rose' if trend.slope > 0 else 'fell'} by "
+            f"{amount(10 * abs(trend.slope), variable)} per decade ({interval}), which is unlikely to be chance."
+        ]
+    return [
+        f"Over {span(years)}, {name} shows no clear trend for the area as a whole: the estimate of "
+        f"{amount(10 * trend.slope, variable, True)} per decade ({interval}) is not statistically significant."
+    ]
+
+
+def _local_change(result: VariableMaps) -> list[str]:
+    if result.trend is None:
+        return []
+    slope, sentences = result.trend["slope"], []
+    for sign, noun in (1, "rise"), (-1, "fall"):
+        clear = (result.trend["significant"] == 1) & (sign * slope > 0)
+        if clear.any():
+            fastest, place, _ = facts.peak(slope.where(clear), result, sign > 0)
+            sentences.append(
+                f"There is a significant {noun} over {percent(facts.area_share(clear, slope))} of the area, "
+                f"fastest in {place} at {amount(10 * abs(fastest), result.variable)} per decade."
+            )
+    return (sentences or ["No single part of the map has a significant trend."]) + _station_verdict(result)
+
+
+def _station_verdict(result: VariableMaps) -> list[str]:
+    rising, falling, count = (0, 0, 0) if result.station_trends is None else facts.station_counts(result.station_trends)
+    if not count:
+        return []
+    return [
+        f"Of {words.counted(count, 'station')} with enough years of their own, {rising or 'none'} "
+        f"{'show' if rising > 1 else 'shows'} a significant rise and {falling or 'none'} a significant fall."
+    ]
+
+
+def _outlook(result: VariableMaps) -> list[str]:
+    if not result.projections:
+        return []
+    return [sentence for each in result.projections for sentence in expectation(each, result)] + [statement(result)]
+
+
+def expectation(projection: Projection, result: VariableMaps) -> list[str]:
+    variable = result.variable
+    value, shift, low, high = (
+        facts.area_mean(projection.mean[name]) for name in ("value", "change", "change_low", "change_high")
+    )
+    opening = f"Under {projection.scenario}, the" if projection.scenario else "The"
+    against = f"a change of {amount(shift, variable, True)} from {span(projection.baseline)}"
+    central = f"{opening} projected mean for {span(projection.future)} is {level(value, variable)}, {against}"
+    interval = change_range(low, high, variable)
+    if len(result.projections) > 1:
+        return [f"{central} (90% range at a typical place {interval}{', so of uncertain sign' * int(low < 0 < high)})."]
+    return [
+        f"{central}.",
+        f"At a typical place the 90% range of that change is {interval}"
+        f"{', so it could be a rise or a fall' * int(low < 0 < high)}.",
+    ]
+
+
+def statement(result: VariableMaps) -> str:
+    """What the projections assume, said once where they differ only in the scenario's name."""
+    if len(result.projections) == 1:
+        return result.projections[0].statement
+    general = (each.statement.replace(f" {each.scenario}", " each scenario") for each in result.projections)
+    return " ".join(dict.fromkeys(general))
+
+
+def backtest_verdict(result: VariableMaps) -> list[str]:
+    projection, variable = result.projections[0], result.variable
+    scores, model = facts.backtest_means(projection), facts.model_of(projection)
+    if model not in scores.index or facts.BASELINE_MODEL not in scores.index:
+        return ["The record is too short to test the projection on past years, so its skill is unknown."]
+    error, plain = scores["rmse"][model], scores["rmse"][facts.BASELINE_MODEL]
+    if error < (1 - CLEAR_GAIN) * plain:
+        verdict, advice = f"{percent(1 - error / plain)} better than", ""
+    else:
+        verdict = "worse than" if error > (1 + CLEAR_GAIN) * plain else "no better than"
+        advice = ", so do not rely on the projected change"
+    sentences = [
+        f"Tested on past years that it had not seen, the projection did {verdict} assuming no change "
+        f"(typical error {amount(error, variable)} against {amount(plain, variable)}){advice}."
+    ]
+    if np.isfinite(held := scores["coverage"][model]):
+        caveat = ", so the ranges are too narrow" if held < LEAST_COVERAGE else ""
+        sentences.append(f"Its 90% ranges held {percent(held)} of those years' values{caveat}.")
+    return sentences
+
+
+def accuracy(result: VariableMaps, maps: Maps) -> list[str]:
+    variable, scores, sentences = result.variable, result.validation.scores.set_index("method"), []
+    if np.isfinite(error := scores["rmse"].get(result.method, np.nan)):
+        other = "idw" if result.method != "idw" else "mlr"
+        beside = ""
+        if other in scores.index:
+            beside = f", against {amount(scores['rmse'][other], variable)} by {words.method_name(other).lower()}"
+        sentences.append(
+            f"At stations hidden from the method ({words.method_name(result.method).lower()}), the typical error of a "
+            f"{words.STEP_WORDS[maps.stations.step]} value was {amount(error, variable)}{beside}."
+        )
+        if "r2_station_means" in scores and scores["r2_station_means"][result.method] < LEAST_PATTERN_SKILL:
+            sentences.append("It explained little of how those stations' means differ, so local detail is doubtful.")
+    return sentences + uncertainty(result)
+
+
+def uncertainty(result: VariableMaps) -> list[str]:
+    mean, sentences = result.mean, []
+    if np.isfinite(margin := facts.area_mean(facts.half_range(mean))):
+        sentences.append(
+            f"At a typical place the mapped mean is good to ±{amount(margin, result.variable)} (90% range)."
+        )
+    if share := facts.area_share(mean["extrapolated"], mean["value"]):
+        sentences.append(
+            f"In {percent(share)} of the area the map is extrapolated, as no station stands in a place like it."
+        )
+    return sentences

@@ -1,0 +1,105 @@
+"""Numbers, years and names as a reader meets them."""
+
+import math
+
+from geodownscale.core.periods import Years
+from geodownscale.core.variable import Variable
+
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+STEP_WORDS = {"day": "daily", "month": "monthly", "year": "yearly"}
+
+_METHODS = {
+    "kriging": "Kriging",
+    "gbr": "Gradient boosting",
+    "rf": "Random forest",
+    "svm": "Support vectors",
+    "mlr": "Linear regression",
+    "idw": "Inverse distance",
+}
+_EXTREMES = {
+    "temperature": ("coolest", "warmest"),
+    "rain": ("driest", "wettest"),
+    "humidity": ("least humid", "most humid"),
+}
+
+
+def method_name(method: str) -> str:
+    return _METHODS.get(method, method)
+
+
+def extreme_words(variable: Variable) -> tuple[str, str]:
+    """What the places with the lowest and the highest values are called."""
+    return _EXTREMES.get(variable.kind, ("lowest", "highest"))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def span(years: Years) -> str:
+    return str(years[0]) if years[0] == years[1] else f"{years[0]}–{years[1]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share that is not all or nothing never reads as 100% or 0%."""
+    if 0 < share < 0.005 or 0.995 <= share < 1 - 1e-9:
+        return "under 1%" if share < 0.5 else "over 99%"
+    return f"{share:.0%}" if math.isfinite(share) else "–"
+
+
+def fixed(number: float, decimals: int, signed: bool = False) -> str:
+    """With a true minus sign, no sign on zero, and a dash for a gap."""
+    if not math.isfinite(number):
+        return "–"
+    sign = "+" if signed and round(number, decimals) else ""
+    return f"{number:{sign}z,.{decimals}f}".replace("-", "−")
+
+
+def decimals_for(size: float, figures: int) -> int:
+    """How many decimals show a number of this size to so many significant figures."""
+    return min(max(figures - 1 - math.floor(math.log10(abs(size))), 0), 9) if size and math.isfinite(size) else 0
+
+
+def with_units(text: str, units: str) -> str:
+    """Joined by a space at which a line does not break."""
+    return text + units if units in ("", "%") else f"{text}\N{NO-BREAK SPACE}{units}"
+
+
+def in_units(label: str, units: str) -> str:
+    return f"{label} ({units})" if units else label
+
+
+def change_units(variable: Variable) -> str:
+    """A rise from 70% to 72% is not 2%."""
+    return "percentage points" if variable.symbol == "%" else variable.symbol
+
+
+def rate_units(variable: Variable) -> str:
+    return f"{change_units(variable)} per decade".strip()
+
+
+def level_decimals(size: float, variable: Variable) -> int:
+    return 1 if variable.kind == "temperature" else decimals_for(size, 4 if variable.kind == "other" else 3)
+
+
+def change_decimals(size: float, variable: Variable) -> int:
+    return min(decimals_for(size, 2), 2 if variable.kind in ("temperature", "rain", "humidity") else 9)
+
+
+def level(number: float, variable: Variable) -> str:
+    """A value of the variable, such as "25.6 °C"."""
+    return with_units(fixed(number, level_decimals(number, variable)), variable.symbol)
+
+
+def amount(number: float, variable: Variable, signed: bool = False) -> str:
+    """A difference or an error, such as "+0.15 °C"."""
+    return with_units(fixed(number, change_decimals(number, variable), signed), change_units(variable))
+
+
+def change_range(low: float, high: float, variable: Variable) -> str:
+    decimals = change_decimals(max(abs(low), abs(high)), variable)
+    return f"{fixed(low, decimals, True)} to {fixed(high, decimals, True)}"
