@@ -1,0 +1,146 @@
+"""A dataset as the CF conventions want it stored."""
+
+import json
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geodownscale import __version__
+from geodownscale.core.grid import LAT_ATTRS, LON_ATTRS
+
+_WGS84 = {
+    "long_name": "coordinate reference system",
+    "grid_mapping_name": "latitude_longitude",
+    "semi_major_axis": 6378137.0,
+    "inverse_flattening": 298.257223563,
+    "longitude_of_prime_meridian": 0.0,
+    "crs_wkt": 'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],'
+    'UNIT["degree",0.0174532925199433],AXIS["Latitude",NORTH],AXIS["Longitude",EAST],AUTHORITY["EPSG","4326"]]',
+}
+_STEPS = {"day": "D", "month": "M", "year": "Y"}
+_TYPED_LIKE_THE_DATA = ("flag_values", "flag_masks", "valid_min", "valid_max", "valid_range")
+# These described the file that the data came from.
+_STALE = {"_FillValue", "missing_value", "coordinates", "grid_mapping", "actual_range", "scale_factor", "add_offset"}
+
+
+def as_cf(data: xr.Dataset) -> xr.Dataset:
+    """A copy with CF 1.8's attributes and types, its dates and booleans encoded as numbers. Lazy data stays lazy."""
+    data = data.drop_vars([name for name in data.variables if "grid_mapping_name" in data[name].attrs]).copy()
+    on_grid = {"lat", "lon"} <= set(data.dims)
+    if on_grid:
+        data = data.transpose(..., "lat", "lon") if _grid_not_last(data) else data
+        data = data.assign_coords(crs=xr.Variable((), np.int32(0), _WGS84))
+    for name, variable in data.variables.items():
+        variable.attrs = {key: value for key, value in variable.attrs.items() if key not in _STALE}
+        if variable.attrs.get("bounds") not in data.variables:
+            variable.attrs.pop("bounds", None)
+        variable.attrs |= _coordinate_attrs(str(name), variable)
+    data = _with_time_bounds(data)
+    bounds = {variable.attrs.get("bounds") for variable in data.variables.values()} - {None}
+    data = data.set_coords(bounds)
+    _name_distinctly(data, bounds)
+    variables = {name: _encoded(variable, name in bounds) for name, variable in data.variables.items()}
+    for name, field in data.data_vars.items():
+        if auxiliary := [str(coord) for coord in field.coords if coord not in field.dims]:
+            variables[name].attrs["coordinates"] = " ".join(auxiliary)
+        if "crs" in auxiliary and {"lat", "lon"} <= set(field.dims):
+            variables[name].attrs["grid_mapping"] = "crs"
+    title = str(next(iter(data.data_vars.values())).attrs["long_name"]) if data.data_vars else "Coordinates"
+    attrs = {"title": title[:1].upper() + title[1:], "source": f"geodownscale {__version__}"} | data.attrs
+    # Keeps xarray from taking the bounds for data.
+    attrs |= {"Conventions": "CF-1.8", "coordinates": " ".join(sorted(map(str, bounds))) or None}
+    return xr.Dataset(variables, attrs=_storable(attrs))
+
+
+def _grid_not_last(data: xr.Dataset) -> bool:
+    return any({"lat", "lon"} <= set(field.dims) and field.dims[-2:] != ("lat", "lon") for field in data.values())
+
+
+def _coordinate_attrs(name: str, variable: xr.Variable) -> dict[str, str]:
+    known = {
+        "lat": LAT_ATTRS,
+        "lon": LON_ATTRS,
+        "time": {"standard_name": "time", "long_name": "time", "axis": "T"} if _holds_dates(variable) else {},
+    }.get(name, {})
+    return {key: value for key, value in known.items() if key != "axis" or variable.dims == (name,)}
+
+
+def _with_time_bounds(data: xr.Dataset) -> xr.Dataset:
+    """Say which days each step covers, and whether a value is their mean or their sum."""
+    if "time" not in data.indexes or data.time.dtype.kind != "M" or "season" in data.dims:
+        return data
+    stepped = [field for field in data.values() if "time" in field.dims and field.attrs.get("step") in _STEPS]
+    if len({field.attrs["step"] for field in stepped}) != 1:
+        return data
+    for field in stepped:
+        if "kind" in field.attrs:
+            field.attrs.setdefault("cell_methods", "time: sum" if field.attrs["kind"] == "rain" else "time: mean")
+    if "bounds" in data.time.attrs:
+        return data
+    starts = data.time.to_numpy().astype(f"datetime64[{_STEPS[stepped[0].attrs['step']]}]")
+    data.time.attrs["bounds"] = "time_bounds"
+    return data.assign_coords(time_bounds=(("time", "bounds"), np.c_[starts, starts + 1].astype("datetime64[s]")))
+
+
+def _name_distinctly(data: xr.Dataset, bounds: set) -> None:
+    """QGIS tells a mesh's variables apart by their long names."""
+    seen: Counter[str] = Counter()
+    for name, variable in data.variables.items():
+        if name not in bounds:
+            label = str(variable.attrs.get("long_name") or str(name).replace("_", " "))
+            variable.attrs["long_name"] = f"{label} ({name})" if seen[label] else label
+            seen[label] += 1
+
+
+def _holds_dates(variable: xr.Variable) -> bool:
+    if variable.dtype.kind == "O" and variable.size:
+        return hasattr(variable.to_numpy().flat[0], "calendar")
+    return variable.dtype.kind == "M"
+
+
+def _encoded(variable: xr.Variable, is_bounds: bool) -> xr.Variable:
+    values, attrs = variable.data, dict(variable.attrs)
+    if not hasattr(values, "dask"):
+        values = variable.to_numpy()
+    if _holds_dates(variable):
+        values, calendar = _days(variable.to_numpy())
+        attrs |= {"units": "days since 1970-01-01 00:00:00", "calendar": calendar}
+    elif values.dtype.kind == "b":
+        # xarray reads `dtype` to give booleans back.
+        attrs = {"flag_values": [0, 1], "flag_meanings": "no yes"} | attrs | {"dtype": "bool"}
+        attrs.pop("units", None)
+        values = values.astype("int8")
+    elif values.dtype.kind == "u" or values.dtype == "int64":
+        is_large = isinstance(values, np.ndarray) and np.abs(values).max(initial=0) >= 2**31
+        values = values.astype("float64" if is_large else "int16" if values.itemsize == 1 else "int32")
+    elif values.dtype.kind in "OUST":
+        values = np.where(pd.isna(values), "", values.astype(object)).astype(str)
+    attrs |= {key: np.asarray(attrs[key], values.dtype) for key in _TYPED_LIKE_THE_DATA if key in attrs}
+    return xr.Variable(variable.dims, values, {} if is_bounds else _storable(attrs))
+
+
+def _days(dates: np.ndarray) -> tuple[np.ndarray, str]:
+    if dates.dtype.kind == "M":
+        return (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"), "standard"
+    import cftime
+
+    return cftime.date2num(dates, "days since 1970-01-01").astype(float), dates.flat[0].calendar
+
+
+def _storable(attrs: dict) -> dict[str, Any]:
+    stored: dict[str, Any] = {}
+    for key, value in attrs.items():
+        numbers = np.asarray(value if not isinstance(value, dict) else None)
+        if value is None or (isinstance(value, str) and not value):
+            continue
+        if numbers.dtype.kind in "iuf" and numbers.ndim <= 1:
+            is_small = numbers.dtype == "int64" and np.abs(numbers).max(initial=0) < 2**31
+            stored[key] = (numbers.astype("int32") if is_small else numbers)[()]
+        elif isinstance(value, bool | dict | list | tuple):
+            stored[key] = json.dumps(value, default=str, ensure_ascii=False)
+        else:
+            stored[key] = str(value)
+    return stored

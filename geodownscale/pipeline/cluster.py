@@ -1,0 +1,76 @@
+"""Where dask's work runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from geodownscale import __version__
+from geodownscale.core.errors import InputError
+from geodownscale.core.progress import log
+
+_CONNECT_SECONDS = 5
+_WORKER_SECONDS = 30
+
+
+@contextmanager
+def computing_on(scheduler: str | None = None) -> Iterator[None]:
+    """Run dask work on the dask.distributed cluster at that address or, given None, on this machine's cores.
+
+    Dask runs a thread per core, so each matrix product is held to one thread. That also keeps the order of sums,
+    and so the numbers, the same on any machine.
+    """
+    with threadpool_limits(1, "blas"):
+        if scheduler is None:
+            yield
+        else:
+            with _cluster(scheduler):
+                yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+        from distributed.comm import CommClosedError
+    except ImportError as error:
+        raise InputError("--scheduler needs dask.distributed. Run: pip install 'geodownscale[cluster]'") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No dask scheduler answers at {address}. Start one with `dask scheduler` and give its address, like "
+            "tcp://HOST:8786, or leave --scheduler out to use this machine."
+        ) from error
+    with client:
+        _check_workers(client, address)
+        try:
+            yield
+        except KilledWorker as error:
+            raise InputError(f"The workers at {address} keep dying on one task. Give each more memory.") from error
+        except (FutureCancelledError, CommClosedError) as error:
+            raise InputError(f"The connection to {address} was lost. Restart the scheduler and run again.") from error
+
+
+def _check_workers(client: Any, address: str) -> None:
+    if not client.nthreads():
+        log.info(f"Waiting for a worker to join {address}")
+        try:
+            client.wait_for_workers(1, _WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
+
+    # Nested, so that it reaches by value a worker that lacks this package.
+    def installed_version() -> str | None:
+        try:
+            return __import__("geodownscale").__version__
+        except ImportError:
+            return None
+
+    for worker, version in client.run(installed_version).items():
+        if version != __version__:
+            raise InputError(f"The worker {worker} lacks geodownscale {__version__}. Install it on every worker.")
+    threads = client.nthreads()
+    log.info(f"Computing on {address} (workers: {len(threads)}, threads: {sum(threads.values())})")
