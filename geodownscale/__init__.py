@@ -21,6 +21,8 @@ _HOMES = {
     "trend": "pipeline.cubes",
     "make_grid": "pipeline.region",
     "write": "io.write",
+    "read_project": "io.project",
+    "Settings": "core.settings",
     "computing_on": "pipeline.cluster",
     "load_stations": "pipeline.stations",
 }
