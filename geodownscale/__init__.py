@@ -20,6 +20,7 @@ _HOMES = {
     "project": "pipeline.cubes",
     "trend": "pipeline.cubes",
     "make_grid": "pipeline.region",
+    "forecast": "pipeline.forecast",
     "write": "io.write",
     "read_project": "io.project",
     "Settings": "core.settings",

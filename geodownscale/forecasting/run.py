@@ -1,0 +1,153 @@
+"""Fit, predict and score: the order of a forecast's steps."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.exceptions import ConvergenceWarning
+
+from geodownscale.core.errors import InputError, ShortRecordError
+from geodownscale.core.forecasts import BASELINES, Forecast
+from geodownscale.core.progress import log, track
+from geodownscale.core.stations import Stations
+from geodownscale.forecasting import evaluation, explain
+from geodownscale.forecasting.features import Features
+from geodownscale.forecasting.history import Fold, History
+from geodownscale.forecasting.leaks import give_aways
+from geodownscale.forecasting.models import Model
+from geodownscale.forecasting.normals import lagged
+from geodownscale.forecasting.outside import align
+from geodownscale.forecasting.plan import Plan
+
+MIN_EVENTS = 10
+REPORTED_ROWS = 20_000
+
+
+def run(
+    stations: Stations,
+    plan: Plan,
+    variable: str | None = None,
+    predictors: Sequence[pd.DataFrame | xr.DataArray] = (),
+    only: Sequence[str] | None = None,
+) -> Forecast:
+    """Forecast one variable of the stations as the plan says, at all stations or `only` those."""
+    history = History.of(stations, variable, plan.days_ahead)
+    history = replace(
+        history,
+        outside=[each for source in predictors for each in align(source, history.dates, plan.predictor_delay)],
+        wanted=True if only is None else history.sites.index.isin(only),
+    )
+    _refuse_namesakes(history)
+    tests, futures, description = plan.folds(history)
+    lead, fold = (futures or tests)[-1]
+    left_out = give_aways(history, fold.known, lead)
+    for name, reason in left_out.items():
+        log.warning(f"Left out {name}: {reason}.")
+    history = history.without(left_out)
+
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    jobs = [(*job, "tested") for job in tests] + [(*job, "future") for job in futures]
+    for lead, fold, purpose in track(jobs, "Forecasting", len(jobs)):
+        for name, table in _work(history, fold, lead, plan, purpose).items():
+            parts[name].append(table.assign(lead=lead, **({"month": fold.month} if fold.month else {})))
+    found = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    if "tested" not in found or found["tested"].observed.isna().all() or (futures and "future" not in found):
+        raise ShortRecordError(f"No station has '{history.variable.name}' on the days to test. Give other dates.")
+    return _result(history, plan, found, description, left_out)
+
+
+def _refuse_namesakes(history: History) -> None:
+    names = pd.Index([*history.columns, *(each.name for each in history.outside)])
+    if names.has_duplicates:
+        raise InputError(f"Two inputs are called '{names[names.duplicated()][0]}'. Rename one in --predictors.")
+
+
+def _work(history: History, fold: Fold, lead: int, plan: Plan, purpose: str) -> dict[str, pd.DataFrame]:
+    features = Features(history, fold, lead, plan.above, plan.seed)
+    if not len(features.test.day):
+        return {}
+    _refuse_one_sided(features)
+    models: dict[str, Model] = plan.models
+    with warnings.catch_warnings():
+        # Short training is the networks' regularisation, and few rows make the kernel exact.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "n_components > n_samples|X does not have valid feature names")
+        fitted = {name: (model, model.fit(features)) for name, model in track(models.items(), "Training", len(models))}
+        predicted = {name: model.predict(estimator, features) for name, (model, estimator) in fitted.items()}
+        tables = {purpose: _rows(features, predicted)}
+        if purpose == "tested" and plan.explain:
+            tables |= {"errors": explain.permuted_errors(features, fitted), "granger": explain.granger_rows(features)}
+    if features.regions:
+        tables["regions"] = pd.DataFrame(features.regions).assign(first_day=history.dates[fold.test][0])
+    return tables
+
+
+def _refuse_one_sided(features: Features) -> None:
+    outcomes = features.outcome[features.train]
+    if features.above is not None and min(outcomes.sum(), len(outcomes) - outcomes.sum()) < MIN_EVENTS:
+        variable = features.history.variable
+        raise InputError(
+            f"'{variable.name}' is above {f'{features.above:g} {variable.symbol}'.strip()} on {outcomes.sum():.0f} of "
+            f"{len(outcomes)} training rows; a chance needs {MIN_EVENTS} on each side. Change --above."
+        )
+
+
+def _rows(features: Features, predicted: dict[str, dict[str, np.ndarray]]) -> pd.DataFrame:
+    history, test = features.history, features.test
+    baselines = {"persistence": _persistence(features)[test], "climatology": features.normal[test]}
+    shared = {"observed": history.target[test], "low": np.nan, "high": np.nan} | baselines
+    labels = {"station": history.sites.index[test.station], "date": history.dates[test.day]}
+    every = predicted | {name: {"value": baselines[name]} for name in BASELINES}
+    numbers = [pd.DataFrame(shared | found).astype(float).assign(model=name, **labels) for name, found in every.items()]
+    return pd.concat(numbers, ignore_index=True)
+
+
+def _persistence(features: Features) -> np.ndarray:
+    """The last known value of rain or of an event; for all else, the last known anomaly on the day's normal."""
+    last = lagged(features.latest(features.outcome), features.lead)
+    if features.above is not None or features.history.variable.summed:
+        return last
+    carried = features.normal + lagged(features.latest(features.outcome - features.normal), features.lead)
+    return np.clip(np.where(np.isnan(carried), last, carried), *features.history.variable.bounds)
+
+
+def _result(history: History, plan: Plan, found: dict[str, pd.DataFrame], description: str, left_out: dict) -> Forecast:
+    by = ["lead", "month"] if plan.months else ["lead"]
+    scored = found["tested"].dropna(subset="observed")
+    return Forecast(
+        variable=history.variable,
+        above=plan.above,
+        sites=history.sites,
+        predictions=_predictions(found.get("future", found["tested"])),
+        backtest=_predictions(scored) if "future" in found else None,
+        scores=evaluation.scores(scored, plan.above, by),
+        station_scores=evaluation.scores(
+            scored[scored.lead == scored.lead.max()], plan.above, ["station", "lead"], False
+        ),
+        thresholds=evaluation.thresholds(scored, history.variable, plan.above, by),
+        moments=evaluation.moments(scored, by) if plan.above is None else None,
+        importance=explain.importance(found["errors"], by) if plan.explain else None,
+        granger=explain.granger(found["granger"], by) if plan.explain else None,
+        regions=found.get("regions"),
+        description=description,
+        left_out=left_out,
+        inputs=_sample(history),
+    )
+
+
+def _predictions(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.assign(anomaly=rows.value - rows.climatology)
+    numbers = ["value", "low", "high", "anomaly", "observed"]
+    # Six decimals would only show float32's noise.
+    return rows[["station", "date", "model", *numbers, "lead"]].round(dict.fromkeys(numbers, 4)).reset_index(drop=True)
+
+
+def _sample(history: History) -> pd.DataFrame:
+    rows = np.flatnonzero(np.isfinite(history.target))
+    rows = np.random.default_rng(0).permutation(rows)[:REPORTED_ROWS]
+    names = [name for name in history.columns if history.variables[name].units != "degree"]
+    return pd.DataFrame({name: history.columns[name].ravel()[rows] for name in names})

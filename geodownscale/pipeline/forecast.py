@@ -1,0 +1,195 @@
+"""From records to forecasts, their scores, their map and their report."""
+
+import json
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.forecasts import Forecast
+from geodownscale.core.progress import log, task
+from geodownscale.core.stations import Stations
+from geodownscale.forecasting.cells import Place, as_stations
+from geodownscale.forecasting.plan import Plan
+from geodownscale.forecasting.run import run
+from geodownscale.io.cubes import open_cube
+from geodownscale.io.download import local_path
+from geodownscale.io.folder import output_folder
+from geodownscale.io.predictors import holds_grid, on_real_dates, read_predictors
+from geodownscale.io.provenance import made_by
+from geodownscale.io.stations import read_stations
+from geodownscale.io.write import write
+from geodownscale.pipeline.forecast_map import mapped, prepare_grid
+from geodownscale.quality.checks import check_stations
+from geodownscale.quality.findings import position_warnings
+
+
+def forecast(
+    observations: Any,
+    stations: Any = None,
+    variable: str | None = None,
+    *,
+    lead: int | None = None,
+    test_from: str | date | None = None,
+    above: float | None = None,
+    model: str | Sequence[str] = "auto",
+    outlook: bool = False,
+    leave_year_out: bool = False,
+    months: str | Sequence[int] | None = None,
+    columns: str | Sequence[str] | None = None,
+    predictors: Any = None,
+    predictor_delay: int | None = None,
+    explain: bool = False,
+    point: Place = None,
+    box: Place = None,
+    region: Any = None,
+    dem: str | Path | None = None,
+    resolution: float = 0.1,
+    kind: str | None = None,
+    units: str | None = None,
+    date_order: str | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+) -> Forecast:
+    """Forecast a daily variable at stations, and score it on held-out days beside persistence and climatology.
+
+    A forecast for a day uses only rows dated `lead` days before it or earlier. Values are in degC, mm or percent.
+    Gaps are allowed; a station is forecast until it has been silent for a year.
+
+    Parameters
+    ----------
+    observations, stations, variable, kind, units, date_order
+        As for `load_stations`, but one variable, and positions are optional. `observations` may also be a gridded
+        record or `Stations`. Pass the latter unchecked, as the statistical checks look at later days.
+    lead
+        Days ahead, by default 1.
+    test_from
+        Forecast the recorded days from this date on. Without it, the `lead` days after the record are forecast, and
+        the scores are those of its last fifth.
+    above
+        Forecast the probability of a value above this.
+    model
+        Names from the table in docs/forecasts.md, or "all".
+    outlook
+        Forecast a year ahead, and so each day of the year after the record.
+    leave_year_out, months
+        Test on each year (from `test_from`) by training on the others; fit and score these months ("3-6") apart.
+    columns
+        The other columns to learn from. Default: all that do not give away later days.
+    predictors, predictor_delay
+        Tables of indices or grids, and the days from the end of each value's period until it is published.
+    explain
+        Add permutation importance and Granger tests.
+    point, box
+        In a gridded record, the cell at (lat, lon) or the mean over (west, south, east, north).
+    region, dem, resolution
+        Map the first model's forecast, on the grid that `make_grid` gives.
+    out
+        A folder for the tables, the report and the map.
+    """
+    plan = Plan.of(
+        model=model,
+        lead=lead,
+        test_from=test_from,
+        above=above,
+        outlook=outlook,
+        leave_year_out=leave_year_out,
+        months=months,
+        explain=explain,
+        predictor_delay=predictor_delay,
+        seed=seed,
+    )
+    if region is not None and not plan.days_ahead:
+        raise InputError("--region maps the days after the record. Leave out --test-from and --leave-year-out.")
+    sources, outside = _fetched(observations, "--observations"), _fetched(predictors, "--predictors")
+    if not sources:
+        raise InputError("Name the daily records with --observations FILE.")
+    listed = _fetched(stations, "--stations")
+    inputs = [each for each in (*sources, *listed, *outside, region, dem) if isinstance(each, str | Path)]
+    with nullcontext() if out is None else output_folder(out, inputs=inputs) as folder:
+        with task("Reading the records"):
+            if holds_grid(sources[0]):
+                network, only = as_stations(_field(sources, variable, kind, units), point, box)
+            elif point is not None or box is not None:
+                raise InputError("--point and --box choose from a gridded NetCDF. Leave them out for station records.")
+            else:
+                network, only = _network(sources, listed, variable, kind, units, date_order), None
+            name = variable if variable in network.variables or isinstance(sources[0], Stations) else None
+            network = _with_columns(network, network.variable(name).name, columns)
+            read = [read_predictors(each, date_order) for each in outside]
+        cells = None if region is None else prepare_grid(network, only, region, dem, resolution)
+        result = run(network, plan, name, read, only)
+        if cells is not None:
+            result = replace(result, map=mapped(result, cells, dem), grid=cells)
+        if folder is not None:
+            _save(result, folder, inputs)
+    return result
+
+
+def _fetched(given: Any, option: str) -> list:
+    sources = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    return [local_path(each, option=option) if isinstance(each, str | Path) else each for each in sources]
+
+
+def _field(sources: list, variable: str | None, kind: str | None, units: str | None) -> xr.DataArray:
+    """One field from files that follow each other in time, as agencies give a file a year."""
+    fields = [on_real_dates(open_cube(each, variable, kind=kind, units=units)) for each in sources]
+    try:
+        field = xr.concat(fields, "time", join="exact", coords="minimal", compat="override").sortby("time")
+    except ValueError:
+        raise InputError("The files in --observations are on different grids. Give files of one product.") from None
+    if field.indexes["time"].has_duplicates:
+        raise InputError("The files in --observations hold the same days twice. Give each period once.")
+    return field
+
+
+def _network(sources: list, listed: list, variable: str | None, kind: Any, units: Any, date_order: Any) -> Stations:
+    if isinstance(sources[0], Stations):
+        return sources[0]
+    options = {"kind": kind, "units": units, "date_order": date_order}
+    read = read_stations(
+        sources, next(iter(listed), None), variable, **options, other_columns=True, need_positions=False
+    )
+    checked = check_stations(read, statistical=False)
+    for line in position_warnings(checked.findings):
+        log.warning(line)
+    if dropped := int((checked.findings.action == "dropped").sum()):
+        log.info(f"Reading and checking dropped {dropped:,} entries; the check command lists them.")
+    return checked
+
+
+def _with_columns(network: Stations, target: str, columns: str | Sequence[str] | None) -> Stations:
+    if columns is None:
+        return network
+    named = [name.strip() for name in columns.split(",") if name.strip()] if isinstance(columns, str) else columns
+    kept = {target, *(network.variable(name).name for name in named)}
+    return replace(network, records={name: table for name, table in network.records.items() if name in kept})
+
+
+def _save(result: Forecast, folder: Path, inputs: list) -> None:
+    from geodownscale.atlas.forecast_report.page import report
+
+    with task("Writing the report"):
+        for stem, table in result.tables.items():
+            write(table, folder / f"{stem}.csv")
+        borders = None
+        if result.map is not None and result.grid is not None:
+            from geodownscale.io.regions import borders as borders_around
+
+            borders = borders_around(result.grid.bounds)
+            write(result.map, folder / "forecast.nc", inputs=inputs)
+            write(result.map[next(iter(result.map))], folder / "forecast.tif")
+        (folder / "report.html").write_text(report(result, borders), encoding="utf-8")
+    record = made_by(inputs) | {
+        "forecast": result.subject,
+        "units": result.variable.units if result.above is None else "probability",
+        "models": result.models,
+        "test": result.description,
+        "left_out": result.left_out,
+    }
+    (folder / "run.json").write_text(json.dumps(record), encoding="utf-8")

@@ -1,0 +1,63 @@
+"""Station forecasts on a grid."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.forecasts import Forecast
+from geodownscale.core.grid import Grid
+from geodownscale.core.limits import MIN_STATIONS
+from geodownscale.core.stations import Stations
+from geodownscale.core.variable import Variable
+
+
+def prepare_grid(network: Stations, only: list[str] | None, region: Any, dem: Any, resolution: float) -> Grid:
+    """The grid to map on, made before any training so that a fault in it shows at once."""
+    from geodownscale.pipeline.region import make_grid
+
+    placed = network.sites.loc[only or slice(None)].dropna(subset=["lat", "lon"]).index
+    _require_stations(len(placed))
+    return make_grid(region, stations=network.select(placed), dem=dem, resolution=resolution)
+
+
+def _require_stations(count: int) -> None:
+    if count < MIN_STATIONS:
+        raise InputError(
+            f"A map needs forecasts at {MIN_STATIONS} stations with positions, and there are {count}. "
+            "Give --stations, or leave out --region."
+        )
+
+
+def mapped(result: Forecast, cells: Grid, dem: str | Path | None) -> xr.Dataset:
+    """The first model's forecast as (time, lat, lon).
+
+    If the model has an interval, the map's joins it with the gridder's, as for independent errors.
+    """
+    from geodownscale.io.download import local_path
+    from geodownscale.io.elevation import heights_at
+    from geodownscale.pipeline.maps import grid
+
+    rows = result.predictions[result.predictions.model == result.models[0]]
+    sites = result.sites.loc[rows.station.unique()].dropna(subset=["lat", "lon"])
+    _require_stations(len(sites))
+    ground = heights_at(sites.lat.to_numpy(), sites.lon.to_numpy(), None if dem is None else local_path(dem))
+    sites = sites.assign(elevation=np.where(sites.elevation.isna(), np.nan_to_num(ground), sites.elevation))
+    variable = result.variable if result.above is None else Variable("probability", "other", "1")
+    name = variable.slug
+
+    def gridded(column: str) -> xr.Dataset:
+        table = rows.pivot(index="date", columns="station", values=column)[sites.index].asfreq("D")
+        return grid(Stations(sites, {variable.name: table}, {variable.name: variable}, "day"), cells).load()
+
+    fields = gridded("value")
+    value = fields[name].clip(*(variable.bounds if result.above is None else (0, 1)))
+    layers = {name: value.assign_attrs(long_name=f"forecast of {result.subject}")}
+    for side, sign in (("low", -1), ("high", 1)) if rows.low.notna().all() else ():
+        bound = fields[f"{name}_{side}"]
+        reach = np.hypot(gridded(side)[name] - value, bound - value)
+        described = value.attrs | {"long_name": f"{side} end of the 90% interval of the forecast"}
+        layers[f"{name}_{side}"] = (value + sign * reach).clip(*variable.bounds).assign_attrs(described)
+    return xr.Dataset(layers, attrs={"title": f"Forecast of {result.subject} by the model {result.models[0]}"})
