@@ -26,7 +26,8 @@ def zone_means(fields: Fields, zones: Any) -> Fields:
     shares with the zone, so a zone smaller than a cell takes that cell's value. Empty cells are skipped, and a
     zone with no value under it is NaN. The grid must be regular. Dask-backed fields stay lazy.
     """
-    fields = fields.sortby(["lat", "lon"])
+    if unordered := [axis for axis in ("lat", "lon") if not fields.indexes[axis].is_monotonic_increasing]:
+        fields = fields.sortby(unordered)
     bounds = _bounds(fields)
     weights = _overlap(_on_longitudes(zones, bounds), bounds, fields)
     return _means(fields, weights).assign_coords(zone=zones["zone"].to_numpy(object))
@@ -133,7 +134,7 @@ def _overlap(shapes: np.ndarray, bounds: Bounds, fields: xr.Dataset | xr.DataArr
         return csr_array((len(shapes), rows * columns))
     raster = NumPyRasterSource(np.zeros((rows, columns), np.int8), *bounds)
     found = exact_extract(
-        raster, geopandas.GeoDataFrame(geometry=shapes[touching]), ["cell_id", "coverage"], output="pandas"
+        raster, geopandas.GeoDataFrame(geometry=shapes[touching], crs=4326), ["cell_id", "coverage"], output="pandas"
     )
     from_north, column = np.divmod(np.concatenate(found["cell_id"]).astype(int), columns)
     row = rows - 1 - from_north

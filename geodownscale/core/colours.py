@@ -91,7 +91,7 @@ class Style:
     @property
     def symbol(self) -> str:
         """The units for a reader."""
-        words = {"degC": "°C", "year-1": "per year", "1": ""}
+        words = {"degC": "°C", "year-1": "per year", "decade-1": "per decade", "1": ""}
         return " ".join(words.get(word, word) for word in self.units.split()).strip()
 
     @property

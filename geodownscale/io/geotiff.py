@@ -1,6 +1,7 @@
 """Cloud-optimised GeoTIFFs, each with the style file that makes QGIS open it coloured."""
 
 import math
+import threading
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +13,13 @@ import rasterio.shutil
 import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 from rasterio.enums import Resampling
+from rasterio.windows import Window
 
 from geodownscale.core.colours import Style, colour_limits
 from geodownscale.core.progress import log
 from geodownscale.core.variable import Variable
 from geodownscale.io.bands import Bands, as_bands
+from geodownscale.io.blocks import store_blocks
 from geodownscale.io.crs import check_crs
 from geodownscale.io.qgis import is_our_style, layer_style
 
@@ -55,8 +58,9 @@ def write_geotiff(
     with rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES), TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
         plain, packed = Path(scratch, "plain.tif"), Path(scratch, "packed.tif")
         layout = _layout(*bands.values.shape[1:])
-        _write_plain(bands, plain, layout)
+        _start(bands, plain, layout)
         with rasterio.open(plain, "r+") as raster:
+            _fill(raster, bands, f"Writing {path.name}")
             style = style or _default_style(raster, bands)
             _describe(raster, bands, style)
             _add_overviews(raster, blend=not style.classed and bands.styled == raster.count)
@@ -64,8 +68,6 @@ def write_geotiff(
         packing = {"compress": "deflate", "zlevel": 1, "predictor": 3, "num_threads": "all_cpus"}
         rasterio.shutil.copy(plain, packed, driver="GTiff", copy_src_overviews=True, **layout, **packing)
         packed.replace(path)
-        # GDAL would take the statistics of the file just replaced from here.
-        path.with_name(f"{path.name}.aux.xml").unlink(missing_ok=True)
         _write_style(path.with_suffix(".qml"), layer_style(style, bands.dates), Path(scratch))
 
 
@@ -74,12 +76,25 @@ def _layout(rows: int, columns: int) -> dict[str, Any]:
     return {"tiled": True, "blockysize": height, "blockxsize": width, "interleave": "band", "bigtiff": "if_safer"}
 
 
-def _write_plain(bands: Bands, path: Path, layout: dict[str, Any]) -> None:
+def _start(bands: Bands, path: Path, layout: dict[str, Any]) -> None:
+    """Write an uncompressed file, which for lazy values is still empty."""
     stack = xr.DataArray(bands.values, dims=("band", "y", "x"))
     stack.rio.write_transform(bands.transform, inplace=True)
     stack.rio.write_crs(bands.crs, inplace=True)
     stack.rio.write_nodata(np.nan, inplace=True)
-    stack.rio.to_raster(path, recalc_transform=False, lock=True, sparse_ok=True, **layout)
+    stack.rio.to_raster(path, recalc_transform=False, lock=threading.Lock(), compute=False, sparse_ok=True, **layout)
+
+
+def _fill(raster: Any, bands: Bands, label: str) -> None:
+    """Write the lazy values from this process alone, so that a cluster's workers need not see the file."""
+    lock = threading.Lock()
+
+    def put(name: str, where: tuple[slice, ...], block: np.ndarray) -> None:
+        with lock:
+            raster.write(block, range(where[0].start + 1, where[0].stop + 1), window=Window.from_slices(*where[1:]))
+
+    if not isinstance(bands.values, np.ndarray):
+        store_blocks({"bands": bands.values}, put, label, on_workers=False)
 
 
 def _default_style(raster: Any, bands: Bands) -> Style:

@@ -1,0 +1,1 @@
+"""index.html: the atlas as one page that needs no network."""

@@ -1,0 +1,134 @@
+"""The numbers behind the page's map.
+
+Each layer holds, band by band, a value for every place: the cells shown, then the zones, then the whole region.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from geodownscale.analysis.zones import zone_means
+from geodownscale.atlas.web.packing import GAP, LATTICE, pack, path_of, shown_cells
+from geodownscale.core.layers import Layer, layers, scenario_suffixes
+from geodownscale.core.results import Maps, VariableMaps
+from geodownscale.core.sphere import wrap_near
+
+# About 3 MB of page.
+MOST_VALUES = 3_000_000
+_MOST_CELLS = 150_000
+
+
+def page_data(maps: Maps) -> dict[str, Any]:
+    """All that the page's code needs, as plain lists and dictionaries."""
+    grid = maps.grid
+    by_variable = [[*map(_per_decade, layers(each)), *_yearly_ranges(each)] for each in maps.variables]
+    band_count = sum(len(layer.bands) or 1 for found in by_variable for layer in found)
+    cells, stride = shown_cells(grid.inside, min(_MOST_CELLS, MOST_VALUES // band_count))
+    zones = next((each.zones for each in maps.variables if each.zones is not None), None)
+    (west, south, _, _), (rows, columns) = grid.bounds, grid.elevation.shape
+    sites = maps.stations.sites
+    longitudes = wrap_near(sites["lon"], float(grid.lon.mean()))
+    return {
+        "region": maps.grid.name or "The whole map",
+        "grid": {"west": west, "south": south, "step": grid.resolution, "rows": rows, "columns": columns},
+        "stride": stride,
+        "cells": pack(cells),
+        "lattice": LATTICE,
+        "outline": path_of(grid.outline, grid),
+        "borders": "" if maps.borders is None else "".join(path_of(shape, grid) for shape in maps.borders),
+        "zones": [] if zones is None else [
+            {"name": str(name), "path": path_of(shape, grid)}
+            for name, shape in zip(zones["zone"], zones.geometry, strict=True)
+        ],
+        "stations": [
+            {"name": str(name), "lat": round(lat, 4), "lon": round(lon, 4)}
+            for name, lat, lon in zip(sites.index, sites["lat"], longitudes.tolist(), strict=True)
+        ],
+        "variables": [
+            _variable(each, found, cells, zones) for each, found in zip(maps.variables, by_variable, strict=True)
+        ],
+    }  # fmt: skip
+
+
+def _per_decade(layer: Layer) -> Layer:
+    """Planners read trends per decade, as the atlas draws them."""
+    style = layer.style
+    if not style.units.endswith("year-1"):
+        return layer
+    low, high = (float(f"{10 * end:.12g}") for end in style.limits)
+    style = replace(style, units=style.units.removesuffix("year-1") + "decade-1", limits=(low, high))
+    return Layer(layer.stem, layer.field * 10, style)
+
+
+def _yearly_ranges(maps: VariableMaps) -> list[Layer]:
+    """The projected years' ranges, for the chart only: having no group, they are not offered as maps."""
+    slug, by_stem = maps.variable.slug, {layer.stem: layer for layer in layers(maps)}
+    ranges = []
+    for projection, suffix in zip(maps.projections, scenario_suffixes(maps.projections), strict=True):
+        style = replace(by_stem[f"{slug}_projected_annual{suffix}"].style, group="")
+        for end in "low", "high":
+            field = projection.annual[end].transpose("time", "lat", "lon").assign_attrs(step="year")
+            ranges.append(Layer(f"{slug}_projected_annual_{end}{suffix}", field, style))
+    return ranges
+
+
+def _variable(maps: VariableMaps, found: list[Layer], cells: np.ndarray, zones: Any) -> dict[str, Any]:
+    names = [layer.stem.removeprefix(f"{maps.variable.slug}_") for layer in found]
+    values = dict(zip(names, _place_values(found, cells, zones), strict=True))
+    suffixes = scenario_suffixes(maps.projections)
+    for projection, suffix in zip(maps.projections, suffixes, strict=True):
+        # A region's range is narrower than the average of its cells' ranges.
+        for end in "low", "high":
+            values[f"projected_annual_{end}{suffix}"][:, -1] = projection.regional[end]
+    return {
+        "name": maps.variable.name,
+        "label": maps.variable.label,
+        "scenarios": [
+            {"name": projection.scenario or "", "suffix": suffix, "statement": projection.statement}
+            for projection, suffix in zip(maps.projections, suffixes, strict=True)
+        ],
+        "layers": [_layer(name, layer, values[name]) for name, layer in zip(names, found, strict=True)],
+    }
+
+
+def _place_values(found: list[Layer], cells: np.ndarray, zones: Any) -> list[np.ndarray]:
+    """For each layer, a (band, place) table."""
+    first = found[0].field
+    stacks = [layer.field.to_numpy().reshape(-1, *first.shape) for layer in found]
+    columns: list[list[np.ndarray]] = [[stack.reshape(len(stack), -1)[:, cells]] for stack in stacks]
+    if zones is not None:
+        fields = {number: ((f"band{number}", "lat", "lon"), stack) for number, stack in enumerate(stacks)}
+        means = zone_means(xr.Dataset(fields, {axis: first[axis].to_numpy() for axis in ("lat", "lon")}), zones)
+        for number, parts in enumerate(columns):
+            parts.append(means[number].to_numpy())
+    widths = np.cos(np.radians(first["lat"].to_numpy()))
+    for stack, parts in zip(stacks, columns, strict=True):
+        known = np.isfinite(stack)
+        area = known.sum(2) @ widths
+        parts.append((stack.sum(2, float, where=known) @ widths / np.where(area > 0, area, np.nan))[:, None])
+    return [np.hstack(parts, dtype=float) for parts in columns]
+
+
+def _layer(name: str, layer: Layer, values: np.ndarray) -> dict[str, Any]:
+    style, known = layer.style, np.isfinite(values)
+    largest = np.abs(values).max(where=known, initial=1e-30)
+    decimals = min(4 if style.classed else max(style.decimals, 0), 8 - math.ceil(math.log10(largest)))
+    # Classes end at their upper value, so rounding up leaves each p-value in its own.
+    scaled = (np.ceil if style.classed else np.round)(values * 10.0**decimals)
+    return {
+        "name": name,
+        "file": f"geotiff/{layer.stem}.tif",
+        "title": style.title,
+        "group": style.group,
+        "note": style.note,
+        "symbol": style.symbol,
+        "decimals": decimals,
+        "palette": style.palette,
+        "classed": style.classed,
+        "stops": style.stops,
+        "bands": layer.bands,
+        "values": pack(np.where(known, scaled, GAP)),
+    }
