@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from matplotlib.path import Path
 
-from geodownscale.atlas.sheet import Box
+from geodownscale.atlas.sheet import BODY, WIDE_BODY, Box, Sheet
 from geodownscale.core.grid import Grid
 
 MOST_CELLS_ACROSS = 900
@@ -110,12 +110,21 @@ class Basemap:
         across = max(across, min(room.width, 3.2))
         return frames, Box(room.middle - across / 2, box.y, across, frames[-1].box.bottom + labels - box.y)
 
-    def beside_chart(self, box: Box) -> tuple[Box, Box]:
-        """Split the box between one map and a chart, in the way that leaves the map larger."""
-        across, down = box.inset(right=3.0), box.inset(bottom=1.75)
+    def map_width(self, box: Box, count: int, own_bars: bool = False) -> float:
+        return self.frames(box, count, own_bars=own_bars)[0][0].box.width
+
+    def body(self, sheet: Sheet, count: int, *, own_bars: bool = False) -> Box:
+        """The room for `count` maps; the sheet's notes go below them where that makes them much larger."""
+        beside, above = (self.map_width(box, count, own_bars) for box in (BODY, WIDE_BODY))
+        sheet.notes_below = above > 1.1 * beside
+        return WIDE_BODY if sheet.notes_below else BODY
+
+    def beside_charts(self, box: Box) -> list[Box]:
+        """Split the box between one map and two charts, in the way that leaves the map larger."""
+        across, down = box.inset(right=3.0), box.inset(bottom=1.85)
         beside, above = (self.frames(each, 1, titled=False)[0][0].box for each in (across, down))
         if beside.width >= above.width:
             used = min(max(beside.width + 0.5, 3.2), across.width)
-            return box._replace(width=used), box.inset(left=used + 0.3)._replace(height=min(beside.height + 0.3, 4.2))
+            return [box._replace(width=used), *box.inset(left=used + 0.3).cells(2, 1)]
         used = above.height + 0.77
-        return box._replace(height=used), box.inset(top=used + 0.1)
+        return [box._replace(height=used), *box.inset(top=used + 0.1).cells(1, 2, 0.3)]

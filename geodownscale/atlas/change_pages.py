@@ -9,7 +9,7 @@ from geodownscale.atlas import facts
 from geodownscale.atlas import wording as words
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale
-from geodownscale.atlas.panel import STIPPLE, Panel, shared_maps, symbol
+from geodownscale.atlas.panel import STIPPLE, Panel, separate_maps, shared_maps, symbol
 from geodownscale.atlas.sheet import BODY, MARGIN, Box, Heading, Key, Note, Sheet
 from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE, SERIES
 from geodownscale.atlas.summary import change
@@ -23,18 +23,20 @@ def trend_page(sheet: Sheet, chapter: Chapter) -> None:
     assert result.trend is not None
     sheet.subtitle(f"Sen's slope of the annual values, {words.span(facts.trend_years(result))}")
     slope = 10 * base.thinned(result.trend["slope"])
-    own = pd.DataFrame(columns=["slope", "significant"]) if result.station_trends is None else result.station_trends
-    own = chapter.at_stations(own[["slope", "significant"]].astype(float))
+    own = pd.DataFrame() if result.station_trends is None else result.station_trends
+    own = chapter.at_stations(own.reindex(columns=["slope", "slope_low", "slope_high", "significant"]).astype(float))
     # The scale reaches most of the stations' slopes too, which scatter more than the map's.
     scatter = np.full(slope.size // 20 + 1, 10 * own["slope"].abs().quantile(0.8))
     scale = chapter.rate_scale([slope, scatter])
-    left, right = base.beside_chart(BODY)
+    left, first, second = base.beside_charts(BODY)
     (panel,) = shared_maps(sheet, base, BODY if result.annual is None else left, scale, [("", slope)])
     panel.stipple(base.thinned(result.trend["significant"]), scale(slope))
     keys = [*_station_trends(panel, own, scale)]
     if result.annual is not None:
-        axes = sheet.chart(right, f"{chapter.yearly_label}, whole area", years=True)
+        axes = sheet.chart(first, f"{chapter.yearly_label}, whole area", years=True)
         keys += observed_series(axes, chapter)
+        if len(own):
+            _ranked_stations(sheet, second, own, words.rate_units(chapter.variable))
     sheet.notes(
         Heading("What it shows"),
         " ".join(change(result)),
@@ -48,16 +50,33 @@ def _station_trends(panel: Panel, own: pd.DataFrame, scale: Scale) -> list[Note]
     if own.empty:
         return []
     shown = panel.uncrowded(own)
-    size, clear = panel.symbol_size(shown), shown["significant"] == 1
-    for marker, chosen in ("o", ~clear), ("^", clear & (shown["slope"] > 0)), ("v", clear & (shown["slope"] <= 0)):
+    size = panel.symbol_size(shown)
+    for marker, chosen in _by_significance(shown).items():
         look = symbol(marker, size=size * (1 if marker == "o" else 1.45))
-        panel.symbols(shown[chosen], look | {"mec": "white", "mfc": "white", "mew": 1.8})
         panel.symbols(shown[chosen], look, scale(10 * shown["slope"][chosen]))
     return [
         Key("Station with a significant rise", symbol("^", "white", 7)),
         Key("Station with a significant fall", symbol("v", "white", 7)),
         Key(f"Other station. All are coloured by their own trend{panel.crowding(own)}", symbol("o", "white", 5.5)),
     ]
+
+
+def _ranked_stations(sheet: Sheet, box: Box, own: pd.DataFrame, units: str) -> None:
+    axes = sheet.chart(box, f"Each station's trend ({units})", "Stations in order, with 90% ranges")
+    ranked = own.sort_values("slope").iloc[:: len(own) // 150 + 1]
+    x, size = np.arange(len(ranked)), 1 if len(ranked) < 60 else 0.55
+    axes.axhline(0, color=MUTED, linewidth=0.6)
+    axes.vlines(x, 10 * ranked["slope_low"], 10 * ranked["slope_high"], color=RULE, linewidth=1.5 * size)
+    for marker, chosen in _by_significance(ranked).items():
+        axes.plot(
+            x[chosen], 10 * ranked["slope"][chosen], **symbol(marker, "white" if marker == "o" else INK, 3.5 * size)
+        )
+    axes.set_xticks([])
+
+
+def _by_significance(own: pd.DataFrame) -> dict[str, pd.Series]:
+    clear = own["significant"] == 1
+    return {"o": ~clear, "^": clear & (own["slope"] > 0), "v": clear & (own["slope"] <= 0)}
 
 
 def observed_series(axes: Axes, chapter: Chapter) -> list[Note]:
@@ -68,7 +87,7 @@ def observed_series(axes: Axes, chapter: Chapter) -> list[Note]:
     if chapter.result.trend is not None:
         years = facts.trend_years(chapter.result)
         trend = facts.regional_trend(series, years)
-        look = {"color": MUTED, "linewidth": 1.6, "linestyle": "-" if trend.significant else "--"}
+        look = {"color": MUTED, "linewidth": 2, "linestyle": "-" if trend.significant else "--"}
         axes.plot(years, trend.intercept + trend.slope * np.array(years), **look)  # type: ignore[arg-type]
         keys.append(Key("Its trend" + ("" if trend.significant else ", not significant"), look))
     return keys
@@ -85,11 +104,12 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     sheet.subtitle(f"Empirical orthogonal functions (EOFs) of {source}, {words.span((years[0], years[-1]))}")
     patterns = list(chapter.base.thinned(eof["pattern"]))
     titles = [f"Mode {mode + 1}: {words.percent(share)}" for mode, share in enumerate(eof["variance_fraction"].values)]
-    scale = chapter.change_scale(patterns, "Departure when the mode's strength is 1")
+    scales = [chapter.change_scale([pattern], "Departure") for pattern in patterns]
     maps, charts = BODY.inset(bottom=1.65), BODY.inset(top=BODY.height - 1.55).cells(1, count)
-    if chapter.base.aspect > 2.2:
-        maps, charts = BODY.inset(right=3.2), BODY.inset(left=BODY.width - 3).cells(MOST_MODES, 1)
-    shared_maps(sheet, chapter.base, maps, scale, list(zip(titles, patterns, strict=True)))
+    beside = BODY.inset(right=2.8)
+    if chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
+        maps, charts = beside, BODY.inset(left=BODY.width - 2.6).cells(MOST_MODES, 1)
+    separate_maps(sheet, chapter.base, maps, list(zip(titles, patterns, scales, strict=True)))
     for mode, box in enumerate(charts[:count]):
         axes, one = sheet.chart(box, f"Strength of mode {mode + 1}", years=True, left=0.33), eof.isel(mode=mode)
         if "pc_low" in eof:
@@ -99,7 +119,7 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     _variance(sheet, MARGIN.inset(top=MARGIN.height - 1.55), eof)
     sheet.notes(
         Heading("How to read it"),
-        "Each map is a way in which years differ from the mean. Places of one colour vary together, and opposite "
+        "Each map is a way in which years differ from the mean, drawn at a strength of 1. Places of one colour vary together, and opposite "
         "colours in opposite ways. The percentage is its share of all the variation; the line, its strength each year.",
         Key("90% of the simulated futures", {"color": RULE, "linewidth": 7}) if "pc_low" in eof else None,
         eof.attrs.get("verdict"),

@@ -1,6 +1,7 @@
 """The mean, its months and seasons, and its uncertainty."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.colors import to_rgba_array
 
@@ -9,7 +10,7 @@ from geodownscale.atlas import wording as words
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale, scale_for
 from geodownscale.atlas.panel import separate_maps, shared_maps, symbol
-from geodownscale.atlas.sheet import BODY, WHOLE, Box, Heading, Key, Note, Sheet
+from geodownscale.atlas.sheet import BODY, WHOLE, Box, Heading, Key, Note, Sheet, Table
 from geodownscale.atlas.style import ACCENT, RULE
 from geodownscale.atlas.summary import climate, uncertainty
 from geodownscale.core.colours import CLASSES
@@ -20,13 +21,13 @@ def mean_page(sheet: Sheet, chapter: Chapter) -> None:
     result = chapter.result
     method = words.method_name(result.method).lower()
     sheet.subtitle(f"{words.span(result.period)}, mapped by {method} on cells of {chapter.base.grid.resolution:.3g}°")
-    left, right = chapter.base.beside_chart(BODY)
-    area = BODY if result.monthly_normals is None else left
+    area, first, second = chapter.base.beside_charts(BODY)
     (panel,) = shared_maps(sheet, chapter.base, area, chapter.mean_scale, [("", chapter.mean)])
     known = chapter.at_stations(result.station_means.to_frame("mean"))
     shown = panel.uncrowded(known)
     panel.symbols(shown, symbol("o", size=panel.symbol_size(shown)), chapter.mean_scale(shown["mean"]))
-    cycle = [] if result.monthly_normals is None else _annual_cycle(sheet, right, chapter, result.monthly_normals)
+    cycle = [] if result.monthly_normals is None else _annual_cycle(sheet, first, chapter, result.monthly_normals)
+    _extreme_stations(sheet, second if cycle else first, chapter, known)
     sheet.notes(
         Heading("What it shows"),
         *climate(result),
@@ -34,6 +35,18 @@ def mean_page(sheet: Sheet, chapter: Chapter) -> None:
         Key("Station, coloured by its own mean" + panel.crowding(known), symbol("o", "white", 6)),
         *cycle,
     )
+
+
+def _extreme_stations(sheet: Sheet, box: Box, chapter: Chapter, known: pd.DataFrame) -> None:
+    least, most = words.extreme_words(chapter.variable)
+    ranked, count = known.sort_values("mean", ascending=False), 5 if box.height > 2.5 else 3
+    ranked = ranked.iloc[np.r_[:count, -count:0]] if len(ranked) > 2 * count else ranked
+    rows = [
+        (str(name), words.with_units(words.fixed(height, 0), "m"), words.level(mean, chapter.variable))
+        for name, height, mean in ranked[["elevation", "mean"]].itertuples()
+    ]
+    sheet.text(box.x, box.y + 0.14, f"{most.capitalize()} and {least} stations", 9.5, True, box.width)
+    sheet.notes(Table(("Station", "Height", "Mean"), rows), box=box.inset(top=0.25), size=9)
 
 
 def _annual_cycle(sheet: Sheet, box: Box, chapter: Chapter, normals: xr.DataArray) -> list[Note]:
@@ -90,7 +103,31 @@ def _normals_page(sheet: Sheet, chapter: Chapter, normals: xr.DataArray, names: 
         for name, mean in zip(names, facts.area_mean(normals), strict=True)
     ]
     scale = chapter.level_scale(scaled, label, 16 if variable.summed else 40)
-    shared_maps(sheet, chapter.base, WHOLE, scale, list(zip(titles, fields, strict=True)))
+    panels = shared_maps(sheet, chapter.base, WHOLE, scale, list(zip(titles, fields, strict=True)))
+    spare = WHOLE.inset(top=panels[-1].box.bottom + 0.95 - WHOLE.y)
+    if spare.height > 0.19 * (len(names) + 1):
+        _extremes(sheet, spare, chapter, dict(zip(names, normals, strict=True)), part)
+
+
+def _extremes(sheet: Sheet, box: Box, chapter: Chapter, fields: dict[str, xr.DataArray], part: str) -> None:
+    rows = []
+    for name, field in fields.items():
+        if field.notnull().any():
+            ends = [facts.peak(field, chapter.result, highest) for highest in (False, True)]
+            rows.append(
+                [
+                    name,
+                    *(
+                        cell
+                        for value, place, _ in ends
+                        for cell in (words.level(value, chapter.variable), f"in {place}")
+                    ),
+                ]
+            )
+    least, most = words.extreme_words(chapter.variable)
+    sheet.notes(
+        Table((part.capitalize(), least.capitalize(), "", most.capitalize(), ""), rows), box=box.inset(1.5, 0, 1.1)
+    )
 
 
 def uncertainty_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -106,15 +143,15 @@ def uncertainty_page(sheet: Sheet, chapter: Chapter) -> None:
         ("Is the map extrapolated?", flags, classes),
     ]
     sites = chapter.at_stations(result.station_means.to_frame("mean"))
-    for panel in separate_maps(sheet, base, BODY, fields):
+    for panel in separate_maps(sheet, base, base.body(sheet, 2, own_bars=True), fields):
         shown = panel.uncrowded(sites)
         panel.symbols(shown, symbol("o", size=0.6 * panel.symbol_size(shown), edge="white"))
     sheet.notes(
         Heading("What it shows"),
         *uncertainty(result),
+        Key("Station" + panel.crowding(sites), symbol("o", size=4, edge="white")),
         Heading("How to read it"),
         "Nine times in ten, the true mean should lie within the mapped mean plus or minus the value on the first map.",
         "Where the map is extrapolated it leans on its assumptions, and no station can check it. "
         "A new station would teach most there.",
-        Key("Station" + panel.crowding(sites), symbol("o", size=4, edge="white")),
     )

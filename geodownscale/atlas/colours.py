@@ -1,6 +1,7 @@
 """Classes of colour with round edges, and the bar that explains them."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from geodownscale.atlas.sheet import Box, Sheet
 from geodownscale.atlas.style import MUTED
 from geodownscale.atlas.typeset import width_of
-from geodownscale.atlas.wording import fixed
+from geodownscale.atlas.wording import evenly_written
 from geodownscale.core.colours import ramp
 from geodownscale.core.layers import colour_limits
 
@@ -75,7 +76,7 @@ def _widening(rungs: np.ndarray, classes: int) -> np.ndarray:
 
 def shades(palette: str, count: int, diverging: bool = False) -> np.ndarray:
     """The palette without its ends, which vanish against the paper and against black symbols."""
-    places = np.linspace(0.08, 0.92, count) if diverging else np.linspace(0.04, 0.88, count)
+    places = np.linspace(0.12, 0.88, count) if diverging else np.linspace(0.03, 0.78, count)
     return LinearSegmentedColormap.from_list(palette, ramp(palette))(places)
 
 
@@ -86,7 +87,7 @@ def colour_bar(sheet: Sheet, scale: Scale, under: Box) -> None:
     edges, colours = scale.edges[np.r_[True, wide]], scale.colours[wide]
     x = np.linspace(under.middle - width / 2, under.middle + width / 2, len(edges))
     top, bottom = under.bottom + 0.04, under.bottom + 0.16
-    shapes = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in zip(x, x[1:], strict=False)]
+    shapes = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in pairwise(x)]
     tips = x[0] - 0.11 * scale.open_ends[0], x[-1] + 0.11 * scale.open_ends[1]
     shapes[0].append((tips[0], (top + bottom) / 2))
     shapes[-1].insert(2, (tips[1], (top + bottom) / 2))
@@ -106,9 +107,7 @@ def _labels(edges: np.ndarray, signed: bool, pitch: float) -> list[tuple[int, st
     counts = np.rint(edges / steps[0]) if even else np.arange(len(edges))
     for stride in (1, 2, 4, 5, 10, 20) if even else (1, 2, 3, 4):
         chosen = np.flatnonzero(counts % stride == 0)
-        exact = (np.allclose(edges[chosen].round(n), edges[chosen], rtol=0, atol=steps[0] / 100) for n in range(12))
-        decimals = next((count for count, enough in enumerate(exact) if enough), 12)
-        texts = [fixed(edge, decimals, signed) for edge in edges[chosen]]
+        texts = evenly_written(edges[chosen], signed)
         if max((width_of(text, 7.5) for text in texts), default=0) + 0.09 <= stride * pitch:
             break
     return list(zip(chosen.tolist(), texts, strict=True))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 from matplotlib.collections import PolyCollection
 
 from geodownscale.atlas import facts
@@ -11,54 +12,51 @@ from geodownscale.atlas import wording as words
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale
 from geodownscale.atlas.future_pages import caveats
-from geodownscale.atlas.panel import separate_maps
+from geodownscale.atlas.panel import STIPPLE, separate_maps, symbol
 from geodownscale.atlas.sheet import BODY, Box, Heading, Key, Note, Sheet
 from geodownscale.atlas.style import MUTED
 
 MOST_RANKED = 30
+_END = symbol("o", "white", 3.5)
 
 
 class Measure(NamedTuple):
-    """`doubtful` flags the values that may be chance."""
+    """Where values have been tested, each is either `significant` or `doubtful`."""
 
     title: str
     values: pd.Series
     scale: Scale
     decimals: int
+    significant: pd.Series
     doubtful: pd.Series
 
 
 def _measures(chapter: Chapter) -> list[Measure]:
     result, variable = chapter.result, chapter.variable
     zones = result.zones.reset_index(drop=True)
-    mean, sure = zones["mean"], pd.Series(False, zones.index)
+    mean, untested = zones["mean"], pd.Series(False, zones.index)
     decimals = words.level_decimals(mean.abs().max(), variable) + (0 < mean.max() - mean.min() < 5 and len(mean) > 10)
-    found = [Measure(f"Mean, {words.span(result.period)}", mean, chapter.level_scale([mean]), decimals, sure)]
+    found = [
+        Measure(f"Mean, {words.span(result.period)}", mean, chapter.level_scale([mean]), decimals, untested, untested)
+    ]
     if (slope := 10 * zones["slope"]).notna().any():
-        doubtful = zones["significant_share"] < 0.5 if "significant_share" in zones else sure
+        share = zones.get("significant_share", slope * np.nan)
         decimals = words.change_decimals(slope.abs().max(), variable)
         title = f"Trend, {words.span(facts.trend_years(result))}"
-        found.append(Measure(title, slope, chapter.rate_scale([slope]), decimals, doubtful))
+        found.append(Measure(title, slope, chapter.rate_scale([slope]), decimals, share >= 0.5, share < 0.5))
     if result.projections and (change := zones["projected_change"]).notna().any():
         first, decimals = result.projections[0], words.change_decimals(change.abs().max(), variable)
         scale = chapter.change_scale([change], f"Change from {words.span(first.baseline)}")
-        found.append(
-            Measure(
-                words.in_units(f"Change by {words.span(first.future)}", first.scenario or ""),
-                change,
-                scale,
-                decimals,
-                sure,
-            )
-        )
+        title = words.in_units(f"Change by {words.span(first.future)}", first.scenario or "")
+        found.append(Measure(title, change, scale, decimals, untested, untested))
     return found
 
 
 def _notes(chapter: Chapter, *keys: Note | None) -> list[Note | None]:
     return [
         Heading("How to read it"),
-        "Each value is the mean of the map over the district, weighted by area. Neighbouring districts rest on the "
-        "same stations, so small differences between them mean little. The table zones.csv lists them all.",
+        "Each value is the map's mean over the district. Neighbours rest on the same stations, so small "
+        "differences mean little. The table zones.csv lists them all.",
         *keys,
         *(caveats(chapter) if chapter.result.projections else []),
     ]
@@ -67,13 +65,20 @@ def _notes(chapter: Chapter, *keys: Note | None) -> list[Note | None]:
 def district_maps_page(sheet: Sheet, chapter: Chapter) -> None:
     zones, measures = chapter.result.zones, _measures(chapter)
     sheet.subtitle(f"Means over {words.counted(len(zones), 'district')}")
-    panels = separate_maps(sheet, chapter.base, BODY, [(each.title, None, each.scale) for each in measures])
-    key = None
+    body = chapter.base.body(sheet, len(measures), own_bars=True)
+    panels = separate_maps(sheet, chapter.base, body, [(each.title, None, each.scale) for each in measures])
+    points = shapely.get_coordinates(shapely.point_on_surface(zones.geometry.to_numpy()))
+    names = zones["zone"].to_numpy(str)
     for panel, measure in zip(panels, measures, strict=True):
         panel.zones(zones.geometry, measure.scale(measure.values))
-        if measure.doubtful.any():
-            key = "Districts are coloured by their trend whether or not it is significant; the next page tells them apart."
-    sheet.notes(*_notes(chapter, key))
+        panel.stipple_zones(zones.geometry[measure.significant], measure.scale(measure.values[measure.significant]))
+        ranked = measure.values.dropna().sort_values().index.to_numpy()
+        ends = np.unique(ranked[[0, -1]])
+        panel.symbols(pd.DataFrame(points[ends], columns=["lon", "lat"]), _END)
+        panel.names(*points[ends].T, list(names[ends]), size=7.5)
+    tested = any(each.significant.any() or each.doubtful.any() for each in measures)
+    key = Key("Dotted: the trend is significant in most of the district", STIPPLE) if tested else None
+    sheet.notes(Heading("Key"), Key("The highest and the lowest district", _END), key, *_notes(chapter))
 
 
 def rankings_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -82,7 +87,7 @@ def rankings_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.subtitle(f"{cut} {words.counted(len(names), 'district')}")
     for box, measure in zip(BODY.cells(1, max(len(measures), 2), 0.3), measures, strict=False):
         _ranking(sheet, box, names, measure)
-    hollow = {"marker": "s", "mfc": "white", "mec": MUTED, "mew": 0.5, "ms": 7, "linestyle": "none"}
+    hollow = symbol("s", "white", 7, MUTED)
     doubted = any(each.doubtful.any() for each in measures)
     key = Key("Hollow bar: the trend is not significant in most of the district", hollow) if doubted else None
     sheet.notes(*_notes(chapter, key))

@@ -50,13 +50,15 @@ def methods_page(sheet: Sheet, chapter: Chapter) -> None:
     order = dict.fromkeys(each for each in [*scored_methods(chapter), *means] if each in means)
     scale = chapter.level_scale([chapter.mean])
     scale = scale.opened_for(list(means.values()))
-    shared_maps(sheet, chapter.base, BODY, scale, [(_title(chapter, method), means[method]) for method in order])
+    body = chapter.base.body(sheet, len(order))
+    shared_maps(sheet, chapter.base, body, scale, [(_title(chapter, method), means[method]) for method in order])
     sheet.notes(
         Heading("How to read it"),
         "Where the maps agree, the stations settle the matter. Where they differ, the result depends on the method. "
         "Straight edges and spots around stations come from the method, not the climate.",
         _errors_heading(chapter),
         _score_table(chapter, {"rmse": "RMSE", "mae": "MAE"}),
+        Heading("How they were scored"),
         result.validation.description,
     )
 
@@ -139,9 +141,12 @@ def geography_page(sheet: Sheet, chapter: Chapter) -> None:
         name, units, per, per_words = _TERMS[term]
         across = words.in_units(name, units)
         title = f"{name}: r = {words.fixed(table[term].corr(table['mean']), 2)}"
-        _fitted_scatter(sheet.chart(boxes[number], title, across), table[term], table["mean"])
+        alone = sheet.chart(boxes[number], title, across)
+        _fitted_scatter(alone, table[term], table["mean"])
         x, y, slope, margin = partial_effect(table, term)
-        _fitted_scatter(sheet.chart(boxes[number + 3], "With the others held equal", across), x, y)
+        adjusted = sheet.chart(boxes[number + 3], "With the others held equal", across)
+        _fitted_scatter(adjusted, x, y)
+        adjusted.update_datalim(alone.dataLim)  # so that a small effect looks small
         if abs(slope) > margin:
             interval = words.change_range(per * (slope - margin), per * (slope + margin), variable)
             sentences.append(f"{name}: {words.amount(per * slope, variable, True)} per {per_words} ({interval}).")

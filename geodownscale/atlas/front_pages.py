@@ -13,6 +13,7 @@ from geodownscale.atlas.panel import shared_maps, symbol
 from geodownscale.atlas.sheet import BODY, HEIGHT, MARGIN, WIDTH, Box, Heading, Key, Note, Sheet, Table
 from geodownscale.atlas.style import ACCENT, MUTED, PALE, SERIES
 from geodownscale.atlas.summary import sections
+from geodownscale.core.sphere import cartesian_km
 
 TERRAIN_PALETTE = "bilbao_r"
 
@@ -71,7 +72,7 @@ def stations_page(sheet: Sheet, chapter: Chapter) -> None:
     sites, heights = stations.sites, base.thinned(base.grid.elevation)
     years = words.span((stations.dates[0].year, stations.dates[-1].year))
     sheet.subtitle(f"{words.counted(len(sites), 'station')} with {words.STEP_WORDS[stations.step]} records, {years}")
-    left, right = base.beside_chart(BODY)
+    left, first, second = base.beside_charts(BODY)
     scale = scale_for([heights], TERRAIN_PALETTE, "Mean height of the cell (m)", skewed=True, classes=12)
     (panel,) = shared_maps(sheet, base, left, scale, [("", heights)])
     seen = sites[panel.sees(sites)]
@@ -79,19 +80,25 @@ def stations_page(sheet: Sheet, chapter: Chapter) -> None:
     panel.symbols(seen, look)
     named = panel.names(seen["lon"], seen["lat"], list(seen.index)) if len(seen) <= 120 else 0
 
-    axes = sheet.chart(right, "Share at or below each height (%)", "Height (m)")
+    axes = sheet.chart(first, "Share below each height (%)", "Height (m)")
     shares = np.linspace(0, 100, 201)
     for values, colour in (heights, MUTED), (sites["elevation"], SERIES[0]):
         if np.isfinite(values).any():
             axes.plot(np.nanpercentile(values, shares, method="inverted_cdf"), shares, color=colour)
     axes.set_ylim(0, 102)
+    distances = _distances_km(chapter)
+    axes = sheet.chart(second, "Share of cells within reach (%)", "Distance to the nearest station (km)")
+    axes.plot(np.percentile(distances, shares), shares, color=MUTED)
+    axes.set(xlim=(0, None), ylim=(0, 102))
+    half, farthest = (words.fixed(each, words.decimals_for(each, 2)) for each in np.percentile(distances, [50, 100]))
     sheet.notes(
         Heading("Key"),
         Key("Weather station", look | {"ms": 5}),
-        Key("Heights of the stations", {"color": SERIES[0], "linewidth": 1.5}),
-        Key("Heights of the map's cells", {"color": MUTED, "linewidth": 1.5}),
+        Key("The stations", {"color": SERIES[0], "linewidth": 1.5}),
+        Key("The map's cells", {"color": MUTED, "linewidth": 1.5}),
         Heading("What the stations cover"),
         _height_cover(chapter),
+        f"Half of the cells are within {half} km of a station, and the farthest is {farthest} km from one.",
         "Every map in this atlas is estimated from these stations. It is surest near them, and at heights like theirs.",
         f"{words.counted(len(sites) - len(seen), 'station')} beyond the frame also informed the maps."
         if len(seen) < len(sites)
@@ -115,6 +122,15 @@ def records_page(sheet: Sheet, chapter: Chapter) -> None:
         "Gaps are filled from neighbouring stations, so that a station that opens or closes leaves no false trend.",
         "The table quality.csv lists every value that the checks dropped or doubted, with the reason.",
     )
+
+
+def _distances_km(chapter: Chapter) -> np.ndarray:
+    """From each drawn cell to its nearest station."""
+    from scipy.spatial import KDTree
+
+    every, sites = slice(None, None, chapter.base.stride), chapter.maps.stations.sites
+    cells = chapter.base.grid.window(every, every).sites
+    return KDTree(cartesian_km(sites["lat"], sites["lon"])).query(cartesian_km(cells["lat"], cells["lon"]))[0]
 
 
 def _height_cover(chapter: Chapter) -> str | None:

@@ -33,7 +33,7 @@ def caveats(chapter: Chapter) -> list[Note]:
 
 
 def _scenario(projection: Projection) -> str:
-    return projection.scenario or "Observed trend"
+    return projection.scenario or "Projection"
 
 
 def _compared(projection: Projection) -> str:
@@ -54,7 +54,8 @@ def projection_page(sheet: Sheet, chapter: Chapter) -> None:
         (f"Mean, {words.span(projection.future)}", mean, chapter.mean_scale),
         (f"Change from {words.span(projection.baseline)}", change, scale),
     ]
-    separate_maps(sheet, chapter.base, BODY, fields)[1].stipple(_clear_change(chapter, projection), scale(change))
+    body = chapter.base.body(sheet, 2, own_bars=True)
+    separate_maps(sheet, chapter.base, body, fields)[1].stipple(_clear_change(chapter, projection), scale(change))
     shows = " ".join(expectation(projection, chapter.result))
     sheet.notes(Heading("What it shows"), shows, _CLEAR_CHANGE, *caveats(chapter))
 
@@ -63,7 +64,7 @@ def scenario_means_page(sheet: Sheet, chapter: Chapter) -> None:
     projections = chapter.result.projections
     sheet.subtitle(f"{words.span(projections[0].future)}, on the colour scale of the observed mean")
     fields = [(_scenario(each), chapter.base.thinned(each.mean["value"])) for each in projections]
-    shared_maps(sheet, chapter.base, BODY, chapter.mean_scale, fields)
+    shared_maps(sheet, chapter.base, chapter.base.body(sheet, len(fields)), chapter.mean_scale, fields)
     rows = [
         (_scenario(each), words.level(facts.area_mean(each.mean["value"]), chapter.variable)) for each in projections
     ]
@@ -75,7 +76,7 @@ def scenario_changes_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.subtitle(f"{_compared(projections[0])}, on one colour scale")
     fields = [(_scenario(each), chapter.base.thinned(each.mean["change"])) for each in projections]
     scale, rows = chapter.change_scale([change for _, change in fields], "Change"), []
-    panels = shared_maps(sheet, chapter.base, BODY, scale, fields)
+    panels = shared_maps(sheet, chapter.base, chapter.base.body(sheet, len(fields)), scale, fields)
     for panel, each, (name, values) in zip(panels, projections, fields, strict=True):
         panel.stipple(_clear_change(chapter, each), scale(values))
         change, low, high = (facts.area_mean(each.mean[end]) for end in ("change", "change_low", "change_high"))
@@ -116,9 +117,9 @@ def projected_trend_page(sheet: Sheet, chapter: Chapter) -> None:
         classes = Scale(np.arange(0, 101, 10), shades(DOUBT_PALETTE, 10), "Share of the simulated futures (%)")
         shares[0][np.isnan(slopes[0])] = np.nan
         fields = [("Median trend", slopes[0], scale), ("How often it is significant", shares[0], classes)]
-        panels = separate_maps(sheet, base, BODY, fields)[:1]
+        panels = separate_maps(sheet, base, base.body(sheet, 2, own_bars=True), fields)[:1]
     else:
-        panels = shared_maps(sheet, base, BODY, scale, list(zip(trends, slopes, strict=True)))
+        panels = shared_maps(sheet, base, base.body(sheet, len(slopes)), scale, list(zip(trends, slopes, strict=True)))
     rows = []
     for panel, slope, share, (name, trend) in zip(panels, slopes, shares, trends.items(), strict=True):
         panel.stipple(share > 50, scale(slope))
@@ -126,8 +127,9 @@ def projected_trend_page(sheet: Sheet, chapter: Chapter) -> None:
         often = words.percent(facts.area_mean(trend["significant_share"].where(trend["slope"].notnull())))
         rows.append((name, words.fixed(rate, words.change_decimals(rate, chapter.variable), True), often))
     sheet.notes(
-        Heading("At a typical place"),
+        Heading(words.in_units("At a typical place", words.change_units(chapter.variable))),
         Table(("", "Per decade", "Significant"), rows),
+        Heading("How to read it"),
         "Each simulated future has its own run of high and low years, which can hide a real trend over a short span.",
         Key("Dotted: significant in most futures", STIPPLE),
         *caveats(chapter),

@@ -28,7 +28,7 @@ _LABEL_SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1
 
 
 def symbol(marker: str, face: Any = INK, size: float = 5, edge: Any = INK) -> dict[str, Any]:
-    return {"marker": marker, "mfc": face, "mec": edge, "mew": 0.5, "ms": size, "linestyle": "none"}
+    return {"marker": marker, "mfc": face, "mec": edge, "mew": 0.5, "ms": size, "linestyle": "none", "snap": False}
 
 
 STIPPLE = symbol("o", INK, 1.3, "none")
@@ -124,18 +124,33 @@ class Panel:
         self._add(image, cut=True)
 
     def stipple(self, flags: np.ndarray, colours: np.ndarray) -> None:
-        """Dot the flagged cells, in white where their `colours` are dark."""
+        """Dot the flagged cells, which have those colours."""
         west, south, east, north = self.base.grid.bounds
-        step = STIPPLE_INCHES * (self.base.north - self.base.south) / self.box.height
+        lon, lat = self._lattice()
+        rows = ((lat - south) / (north - south) * flags.shape[0]).astype(int)
+        columns = ((lon - west) / (east - west) * flags.shape[1]).astype(int)
+        dotted = (flags[rows, columns] == 1) & (colours[rows, columns, 3] > 0)
+        self._dots(lon[dotted], lat[dotted], colours[rows, columns][dotted])
+
+    def stipple_zones(self, shapes: Any, colours: np.ndarray) -> None:
+        lon, lat = self._lattice()
+        zone, dot = shapely.STRtree(shapely.points(lon, lat)).query(np.asarray(shapes), "contains")
+        self._dots(lon[dot], lat[dot], colours[zone])
+
+    def _lattice(self) -> tuple[np.ndarray, np.ndarray]:
+        west, south, east, north = self.base.grid.bounds
+        inches = np.clip(max(self.box[2:]) / 70, 0.045, STIPPLE_INCHES)
+        step = inches * (self.base.north - self.base.south) / self.box.height
         across = step / self.base.squeeze
         lon, lat = np.meshgrid(np.arange(west + across / 4, east, across), np.arange(south + step / 4, north, step))
         lon[::2] += across / 2
-        rows = ((lat - south) / (north - south) * flags.shape[0]).astype(int)
-        columns = np.minimum((lon - west) / (east - west) * flags.shape[1], flags.shape[1] - 1).astype(int)
-        dotted = (flags[rows, columns] == 1) & (lon < east) & (colours[rows, columns, 3] > 0)
-        dark = colours[rows, columns, :3] @ [0.3, 0.59, 0.11] < 0.4
-        for chosen, ink in (dotted & ~dark, INK), (dotted & dark, "white"):
-            self._add(Line2D(lon[chosen], lat[chosen], **STIPPLE | {"mfc": ink}, zorder=2.5, gid="stipple"), cut=True)
+        return lon[lon < east], lat[lon < east]
+
+    def _dots(self, lon: np.ndarray, lat: np.ndarray, colours: np.ndarray) -> None:
+        dark = colours[:, :3] @ [0.3, 0.59, 0.11] < 0.4
+        for chosen, ink in (~dark, INK), (dark, "white"):
+            look = STIPPLE | {"mfc": ink, "ms": 1.3 if max(self.box[2:]) > 4 else 1}
+            self._add(Line2D(lon[chosen], lat[chosen], **look, zorder=2.5, gid="stipple"), cut=True)
 
     def zones(self, shapes: Any, colours: np.ndarray) -> None:
         simple = shapely.simplify(np.asarray(shapes), (self.base.north - self.base.south) / self.box.height / 200)
@@ -164,6 +179,8 @@ class Panel:
     def symbols(self, sites: pd.DataFrame, look: dict[str, Any], colours: np.ndarray | None = None) -> None:
         """A symbol at each site, filled with its row of `colours` if there are any."""
         lon, lat = wrap_near(sites["lon"], self.base.centre), sites["lat"].to_numpy()
+        if colours is not None:  # a white ring sets it off from cells of its own colour
+            self._add(Line2D(lon, lat, **look | {"mec": "white", "mew": look["ms"] / 3.5}, zorder=4))
         faces = [look["mfc"]] if colours is None else np.unique(colours, axis=0)
         for face in faces:
             chosen = slice(None) if colours is None else (colours == face).all(1)
@@ -190,7 +207,7 @@ class Panel:
 
     def _haloed(self, x: float, y: float, text: str, size: float) -> None:
         # Text with a path effect is drawn as outlines, so a plain copy on top keeps it searchable.
-        halo = [withStroke(linewidth=1.5, foreground=(1, 1, 1, 0.75))]
+        halo = [withStroke(linewidth=1.8, foreground=(1, 1, 1, 0.85))]
         self.sheet.text(x, y, text, size, ha="center", color="none", path_effects=halo, gid="halo")
         self.sheet.text(x, y, text, size, ha="center")
 

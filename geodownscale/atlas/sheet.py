@@ -9,11 +9,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 from matplotlib.transforms import Affine2D
 
 from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE
 from geodownscale.atlas.typeset import shorten, width_of, wrap
+from geodownscale.atlas.wording import evenly_written
 
 WIDTH, HEIGHT, DPI = 11.69, 8.27, 150
 LEADING = 1.42 / 72
@@ -51,6 +52,8 @@ class Box(NamedTuple):
 
 WHOLE = Box(0.55, 1.45, WIDTH - 1.1, 6.1)
 BODY, MARGIN = WHOLE.inset(right=2.75), WHOLE.inset(left=WHOLE.width - 2.4)
+# The other way to share the page, which suits wide rows of maps.
+WIDE_BODY, STRIP = WHOLE.inset(bottom=1.35), WHOLE.inset(top=WHOLE.height - 1.2)
 
 
 class Heading(NamedTuple):
@@ -80,6 +83,7 @@ class Sheet:
         self.figure = Figure((WIDTH, HEIGHT), DPI)
         FigureCanvasAgg(self.figure)
         self.figure.set_label(title)
+        self.notes_below = False
         self.inches = Affine2D().scale(1, -1).translate(0, HEIGHT) + self.figure.dpi_scale_trans
         self.text(WHOLE.x, 0.52, running_head, 9.5, True, WHOLE.width, color=ACCENT)
         self.text(WHOLE.x, 0.9, title, 20, True, WHOLE.width)
@@ -122,23 +126,30 @@ class Sheet:
         self.text(box.x, box.y + 0.14, title, 9.5, True, box.width)
         if x_label:
             self.text(inner.middle, box.bottom - 0.05, x_label, 8.5, width=inner.width, ha="center", color=MUTED)
-        for axis, count in (axes.xaxis, inner.width / 0.55), (axes.yaxis, inner.height / 0.4):
+        for axis, count in (axes.xaxis, inner.width / 0.45), (axes.yaxis, inner.height / 0.4):
             dated = years and axis is axes.xaxis
-            axis.set_major_locator(MaxNLocator(int(np.clip(count, 3, 8)), steps=[1, 2, 5, 10], integer=dated))
-            axis.set_major_formatter(FuncFormatter(_year if dated else _tick))
+            axis.set_major_locator(MaxNLocator(int(np.clip(count, 4, 8)), steps=[1, 2, 5, 10], integer=dated))
+            axis.set_major_formatter(_Ticks(dated))
             axis.set_label_coords(0, 0)
         axes.grid(axis="y")
         return axes
 
-    def notes(self, *notes: Note | None, box: Box = MARGIN, size: float = 9) -> None:
-        """Flow the notes down `box`, in the largest type up to `size` at which they fit."""
-        kept = [note for note in notes if note]
-        while size > 4 and sum(_height(note, box.width, size) for note in kept) > box.height:
+    def notes(self, *notes: Note | None, box: Box | None = None, size: float = 9.5) -> None:
+        """Flow the notes down `box`, or the page's place for notes, in the largest type up to `size` that fits."""
+        columns: list[list[Note]] = []
+        for note in filter(None, notes):
+            if not columns or (self.notes_below and box is None and isinstance(note, Heading)):
+                columns.append([])
+            columns[-1].append(note)
+        boxes = (box or (STRIP if self.notes_below else MARGIN)).cells(1, len(columns), 0.3)
+        width, height = boxes[0][2:]
+        while size > 4 and max(sum(_height(note, width, size) for note in each) for each in columns) > height + 0.1:
             size -= 0.25
-        y = box.y - 0.6 * size * LEADING * isinstance(kept[0], Heading)
-        for note in kept:
-            self._note(note, Box(box.x, y + 0.72 * size * LEADING, box.width, 0), size)
-            y += _height(note, box.width, size)
+        for column, place in zip(columns, boxes, strict=True):
+            y = place.y + (0.12 if isinstance(column[0], Heading) else 0.72) * size * LEADING
+            for note in column:
+                self._note(note, place._replace(y=y), size)
+                y += _height(note, width, size)
 
     def _note(self, note: Note, box: Box, size: float) -> None:
         step = size * LEADING
@@ -148,8 +159,8 @@ class Sheet:
             self.text(box.x, box.y + 0.6 * step, note.text, size + 0.5, True, box.width, color=ACCENT)
         else:
             if isinstance(note, Key):
-                x = [box.x + 0.11] if "marker" in note.look else [box.x, box.x + 0.22]
-                self.line(x, [box.y - 0.26 * step] * len(x), **{"solid_capstyle": "butt"} | note.look)
+                x, y = np.transpose(_samples(note.look)) + np.array([[box.x], [box.y - 0.26 * step]])
+                self.line(x, y, **{"solid_capstyle": "butt"} | note.look)
                 box, note = box.inset(left=0.3), note.text
             for row, line in enumerate(wrap(note, box.width, size)):
                 self.text(box.x, box.y + row * step, line, size)
@@ -168,6 +179,13 @@ class Sheet:
             self.line([box.x, box.right], [box.y + (number + 0.28) * step] * 2)
 
 
+def _samples(look: dict[str, Any]) -> list[tuple[float, float]]:
+    """Where a key shows its line, its symbol, or a patch of its dots."""
+    if "marker" not in look:
+        return [(0, 0), (0.22, 0)]
+    return [(0.11, 0)] if look["ms"] > 2 else [(0.02 + 0.0375 * n, 0.035 * (-1) ** n) for n in range(6)]
+
+
 def _height(note: Note, width: float, size: float) -> float:
     if isinstance(note, Table):
         lines = 1.1 * (len(note.rows) + 1) * (size - 0.5) / size + 0.6
@@ -180,9 +198,12 @@ def _height(note: Note, width: float, size: float) -> float:
     return lines * size * LEADING
 
 
-def _tick(number: float, position: int) -> str:
-    return f"{round(number, 10):z,.7g}".replace("-", "−")
+class _Ticks(Formatter):
+    def __init__(self, years: bool) -> None:
+        self.years = years
 
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}"
 
-def _year(number: float, position: int) -> str:
-    return f"{number:.0f}"
+    def format_ticks(self, values: Any) -> list[str]:
+        return [f"{each:.0f}" for each in values] if self.years else evenly_written(values)

@@ -14,8 +14,8 @@ INK, MUTED, RULE, PALE, ACCENT = "#1d2731", "#5c6873", "#c9d0d6", "#f1f4f6", "#1
 # Okabe and Ito's colours, which stay apart with colour-blindness.
 SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 
-# DejaVu comes with matplotlib, and has the arrows and signs that Noto Sans lacks.
-_FAMILIES = ["Noto Sans", "DejaVu Sans", "Noto Sans Bengali"]
+# DejaVu comes with matplotlib, and has the arrows and signs that the first lacks.
+_FAMILIES = ["Atlas Sans", "DejaVu Sans", "Noto Sans Bengali"]
 _SETTINGS: Any = {
     "font.size": 9,
     "text.color": INK,

@@ -49,8 +49,10 @@ def taylor_diagram(sheet: Sheet, box: Box, points: pd.DataFrame, looks: dict[str
     for error in spreads[1:5]:
         ring = 1 + error * np.exp(1j * turn)
         seen = turn[(np.abs(ring) <= reach) & (np.angle(ring) <= sweep[-1])]
-        lines([place(error, seen, 1)], colors=MUTED, linestyles="--")
-        sheet.text(*place(error + 0.03 * reach, seen[-len(seen) // 8], 1), f"{error:g}", 7, color=MUTED, ha="right")
+        lines([place(error, seen, 1)], colors=MUTED, linestyles=[(0, (6, 5))])
+        if halves == 2 or error <= 1:
+            x, y = place(error, 2.6, 1)
+            sheet.text(x, y, f"{error:g}", 7, color=MUTED, ha="center", va="center", backgroundcolor="white")
     for each in correlations:
         x, y = place(reach * (1 + (0.08 + 0.1 * abs(each)) / radius), np.arccos(each))
         sheet.text(x, y + 0.03, fixed(each, 2).removesuffix("0").removesuffix(".0"), 8, ha="center", color=MUTED)

@@ -1,6 +1,9 @@
 """Numbers, years and names as a reader meets them."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from geodownscale.core.periods import Years
 from geodownscale.core.variable import Variable
@@ -62,6 +65,13 @@ def fixed(number: float, decimals: int, signed: bool = False) -> str:
 def decimals_for(size: float, figures: int) -> int:
     """How many decimals show a number of this size to so many significant figures."""
     return min(max(figures - 1 - math.floor(math.log10(abs(size))), 0), 9) if size and math.isfinite(size) else 0
+
+
+def evenly_written(numbers: Any, signed: bool = False) -> list[str]:
+    """The marks of a scale, all with as many decimals as the most exacting needs."""
+    slack = np.abs(np.diff(numbers)).min(initial=1) / 100
+    decimals = next((n for n in range(9) if np.abs(np.round(numbers, n) - numbers).max(initial=0) <= slack), 9)
+    return [fixed(number, decimals, signed) for number in numbers]
 
 
 def with_units(text: str, units: str) -> str:
