@@ -30,7 +30,7 @@ def drop_crossed_extremes(records: Collection[Record]) -> None:
         return
     (low,), (high,) = lows, highs
     crossed = where(low.values > high.values)
-    if len(crossed[0]) > max(10, np.count_nonzero(low.values <= high.values)):
+    if len(crossed[0]) > max(10, int(np.count_nonzero(low.values <= high.values))):
         raise InputError(
             f"'{low.name}' is above '{high.name}' on most dates. Check whether the two columns' names are swapped."
         )

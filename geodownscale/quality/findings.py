@@ -12,7 +12,7 @@ from geodownscale.core.periods import Years
 from geodownscale.core.stations import FINDING_COLUMNS, Stations, no_findings
 
 WRONG_POSITION = "wrong position"
-FAR_AWAY = "far from the other stations"
+DOUBTFUL_POSITION = "doubtful position"
 STEP_CHANGE = "step change"
 KINDS_LISTED = 5
 STATIONS_NAMED = 3
@@ -42,10 +42,11 @@ def during(findings: pd.DataFrame, period: Years | None) -> pd.DataFrame:
 
 def position_warnings(findings: pd.DataFrame) -> list[str]:
     """A line for each of the first few stations whose position would distort a map."""
-    kinds = {each for each in findings.problem.unique() if each.startswith((WRONG_POSITION, FAR_AWAY))}
+    kinds = {each for each in findings.problem.unique() if each.startswith((WRONG_POSITION, DOUBTFUL_POSITION))}
     strays = findings[findings.problem.isin(kinds)].sort_values("action", kind="stable")
+    fate = {"dropped": "left out", "kept": "kept, but check it"}
     lines = [
-        f"Station {station} is {'left out' if action == 'dropped' else 'kept, but check it'}: {problem.partition(': ')[2]}."
+        f"Station {station} is {fate[action]}: {problem.partition(': ')[2]}."
         for station, problem, action in strays[["station", "problem", "action"]].head(STATIONS_NAMED).to_numpy()
     ]
     more = len(strays) - len(lines)

@@ -1,5 +1,6 @@
 """What a station's neighbours say that it should have measured."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,18 +43,26 @@ class Neighbours:
         # Flat out to the third neighbour, so that one faulty station next door cannot set the mean.
         weight = 1 / (self.km**2 + self.km[:, :3].max(1, keepdims=True) ** 2 + 1)
         self.weight = (weight / np.maximum(weight.sum(1, keepdims=True), 1e-30)).astype(np.float32)
+        self._blocks = list(self._dense_blocks(sites.lat.to_numpy(float), sites.lon.to_numpy(float)))
+
+    def _dense_blocks(self, lat: np.ndarray, lon: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Patches of stations, the neighbours that they use, and their weights.
+
+        Small dense products are as quick as a sparse one, and spare the import of scipy.
+        """
+        strip = lat.argsort().argsort() // np.sqrt(len(lat) * _BLOCK)
+        for block in np.array_split(np.lexsort((lon, strip)), len(lat) // _BLOCK + 1):
+            used, column = np.unique(self.index[block], return_inverse=True)
+            weights = np.zeros((len(block), len(used)), np.float32)
+            np.put_along_axis(weights, column, self.weight[block], 1)
+            yield block, used, weights
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean of the neighbours' values, (station, time); NaN where too few report."""
         present = ~np.isnan(values)
         filled, counted = np.where(present, values, 0), present.astype(np.float32)
         mean = np.empty_like(filled)
-        # Small dense products are as quick as a sparse one, and spare the import of scipy.
-        for start in range(0, len(values), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            used, column = np.unique(self.index[block], return_inverse=True)
-            weights = np.zeros((len(column), len(used)), np.float32)
-            np.put_along_axis(weights, column, self.weight[block], 1)
+        for block, used, weights in self._blocks:
             share = weights @ counted[used]
             share[share < LEAST_WEIGHT] = np.nan
             mean[block] = weights @ filled[used] / share

@@ -8,10 +8,10 @@ from geodownscale.quality.record import Cells, Record, where
 
 # A gross error is this many of the station's own standard deviations out, and at least the amount below.
 GROSS_SIGMAS = 7.0
+DAILY_TEMPERATURE_SIGMAS = 5.0
 # Faults come in spells: this many steps either side of a gross error, a share of the limit is enough.
 SUSPECT_WITHIN = {"day": 5, "month": 12, "year": 0}
 SUSPECT_SHARE = 0.6
-# Cold air pools in hollows in winter, far below what the slopes around them measure.
 COLD_POOL_ALLOWANCE = 1.5
 # Desert air that is expected to be this dry, in percent, can read zero.
 DRIEST_EXPECTED = 25.0
@@ -39,11 +39,12 @@ def drop_outliers(record: Record, neighbours: Neighbours, comparison: Comparison
     _drop_false_zeros(record, comparison, expected, least)
     miss = record.values - expected
     cells = where(np.abs(miss) > least * SUSPECT_SHARE)
-    limit = np.maximum(GROSS_SIGMAS * comparison.sigma(cells), least)
+    alone = np.isnan(comparison.shared[cells])
+    sigmas = np.where(~alone & ((kind, record.step) == ("temperature", "day")), DAILY_TEMPERATURE_SIGMAS, GROSS_SIGMAS)
+    limit = np.maximum(sigmas * comparison.sigma(cells), least)
     if kind == "temperature":
-        winter = comparison.normal < quantile(comparison.normal, 0.5)[:, None]
-        limit[(miss[cells] < 0) & winter[cells[0], comparison.season[cells[1]]]] *= COLD_POOL_ALLOWANCE
-    far = np.abs(miss[cells]) > limit * SUSPECT_SHARE
+        limit = np.where(miss[cells] < 0, _cold_limit(limit, miss, comparison, cells, least), limit)
+    far = np.abs(miss[cells]) > limit * np.where(alone, 1, SUSPECT_SHARE)
     cells, limit = _only(cells, far), limit[far]
     beyond = _beyond_neighbours(record, neighbours, comparison, cells, miss[cells] > 0)
     excess = np.minimum(np.abs(miss[cells]), 2 * beyond) / limit
@@ -56,6 +57,15 @@ def drop_outliers(record: Record, neighbours: Neighbours, comparison: Comparison
     # Wind, snow and pollution have real spikes at single places, and so has humidity under a desert shower.
     spiky = kind == "non-negative" or (kind, record.step) == ("humidity", "day")
     (record.note if spiky else record.drop)(cells, problems)
+
+
+def _cold_limit(limit: np.ndarray, miss: np.ndarray, comparison: Comparison, cells: Cells, least: float) -> np.ndarray:
+    """Cold air pools in hollows. So allow more in winter, and more again at a station that does so time after time."""
+    winter = comparison.normal < quantile(comparison.normal, 0.5)[:, None]
+    limit = np.where(winter[cells[0], comparison.season[cells[1]]], COLD_POOL_ALLOWANCE * limit, limit)
+    stations, row = np.unique(cells[0], return_inverse=True)
+    tenth_coldest = np.sort(miss[stations], axis=1)[:, min(9, miss.shape[1] - 1)]
+    return np.fmax(limit, np.minimum(-COLD_POOL_ALLOWANCE * tenth_coldest[row], 2 * least))
 
 
 def _drop_false_zeros(record: Record, comparison: Comparison, expected: np.ndarray, least: float) -> None:
@@ -107,7 +117,9 @@ def _beyond_neighbours(
 ) -> np.ndarray:
     """How far each anomaly lies past every neighbour's. A front may reach them a day earlier or later."""
     sign = np.where(above, 1, -1)
-    others = neighbours.around(comparison.anomaly, *cells[:2], days=int(record.step == "day")) * sign[:, None, None]
+    others = (
+        neighbours.around(comparison.anomaly, cells[0], cells[1], days=int(record.step == "day")) * sign[:, None, None]
+    )
     return sign * comparison.anomaly[cells] - np.nan_to_num(np.fmax.reduce(others, (1, 2)))
 
 

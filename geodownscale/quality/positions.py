@@ -8,7 +8,7 @@ import pandas as pd
 
 from geodownscale.core.errors import InputError
 from geodownscale.core.sphere import EARTH_RADIUS_KM, cartesian_km, squared_distances, wrap_near
-from geodownscale.quality.findings import FAR_AWAY, WRONG_POSITION, joined, rows
+from geodownscale.quality.findings import DOUBTFUL_POSITION, WRONG_POSITION, joined, rows
 from geodownscale.quality.slips import SLIPS, WHOLE_LIST_SLIPS, likely_fix
 
 Heights = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -78,11 +78,12 @@ def _strays(sites: pd.DataFrame, in_region: np.ndarray | None) -> pd.DataFrame:
         elif fits.any():
             fix = likely_fix(list(SLIPS)[fits.argmax()], lat[n], lon[n])
             plain = away[n] > FAR_KM or (company[n] == 1 and away[n] > 10 * spacing)
-            kind, action = (WRONG_POSITION, "dropped") if plain else (FAR_AWAY, "kept")
+            kind, action = (WRONG_POSITION, "dropped") if plain else (DOUBTFUL_POSITION, "kept")
             found.append((names[n], f"{kind}: {place}; {fix}", action))
         elif away[n] > max(FAR_KM, 5 * spacing) and company[n] < 3:
-            found.append((names[n], f"{FAR_AWAY}: {place}", "kept"))
-    return rows(*map(list, zip(*found, strict=True))) if found else joined([])
+            found.append((names[n], f"{DOUBTFUL_POSITION}: {place}", "kept"))
+    table = pd.DataFrame(found, columns=["station", "problem", "action"])
+    return rows(table.station, table.problem, table.action)
 
 
 def _km_outside(region: Any, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

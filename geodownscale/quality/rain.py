@@ -4,12 +4,14 @@ import numpy as np
 
 from geodownscale.quality.neighbours import Neighbours, by_season, quantile
 from geodownscale.quality.record import Record, where
+from geodownscale.quality.repeats import ODDS, WORTH
 
 WITNESSES = 6
 WITNESS_WITHIN_KM = 200.0
 # Dry months are false if the neighbours' totals imply this much rain in each, and in the whole dry run.
 WET_MONTH_MM = 15.0
 WET_RUN_MM = 100.0
+WET_DAY_MM = 2.0
 # Times the wettest values known round about, past which rain is noted, and past which it is dropped.
 NOTED_RATIO = 2.5
 DROPPED_RATIO = {"day": 5.0, "month": 3.0, "year": 3.0}
@@ -18,10 +20,39 @@ LEAST_DROPPED_MM = 500.0
 
 
 def drop_false_dry(record: Record, neighbours: Neighbours) -> None:
-    """Drop whole months of zeros during which it rained well all round. A dry season is dry next door too."""
+    """Drop zeros during which it rained well all round. A dry season is dry next door too."""
+    false = _false_dry_months(record, neighbours)
+    if record.step == "day":
+        false |= _false_dry_days(record.values, neighbours)
+    record.drop(where(false & (record.values == 0)), "zero standing for missing: no rain while the neighbours were wet")
+
+
+def _false_dry_days(values: np.ndarray, neighbours: Neighbours) -> np.ndarray:
+    """From the first to the last rainy day that a dry run missed, if it missed more than the gauge's habit allows."""
+    station, time = where((_implied_rain(values, neighbours) >= WET_DAY_MM) & ~np.isnan(values))
+    missed = values[station, time] == 0
+    caught = np.bincount(station[~missed], minlength=len(values))
+    station, time = station[missed], time[missed]
+    _, first, misses = np.unique(_dry_runs(values)[station, time], return_index=True, return_counts=True)
+    owner = station[first]
+    runs = np.bincount(owner, minlength=len(values))
+    chance = (runs + 2) / (runs + caught + 20)
+    improbable = -np.log(chance[owner]) * misses * WORTH["day"] > np.log(ODDS * (runs[owner] + 2))
+    false = np.zeros(values.shape, bool)
+    for at, count in zip(first[improbable], misses[improbable], strict=True):
+        false[station[at], time[at] : time[at + count - 1] + 1] = True
+    return false
+
+
+def _dry_runs(values: np.ndarray) -> np.ndarray:
+    """A number that is the same along each station's run of zeros and gaps."""
+    ends = values > 0
+    ends[:, 0] = True
+    return np.cumsum(ends, dtype=np.int32).reshape(ends.shape)
+
+
+def _false_dry_months(record: Record, neighbours: Neighbours) -> np.ndarray:
     totals, starts = record.by_month()
-    if not (totals == 0).any():
-        return
     implied = _implied_rain(totals, neighbours)
     # Some gauges do stay nearly dry while their neighbours are wet: those in a rain shadow, or in a showery desert.
     wet_around = (implied >= 2 * WET_MONTH_MM) & (totals > 0)
@@ -29,12 +60,9 @@ def drop_false_dry(record: Record, neighbours: Neighbours) -> None:
     usually_dry = by_season(totals, record.months[starts], 0.75) < WET_MONTH_MM
     usually_dry &= (quantile(totals, 0.75) > 0)[:, None]
     suspect = (totals == 0) & (implied >= WET_MONTH_MM) & ~erratic[:, None] & ~usually_dry[:, record.months[starts]]
-    ends = totals > 0
-    ends[:, 0] = True
-    run = np.cumsum(ends).reshape(ends.shape)
+    run = _dry_runs(totals)
     missed = np.bincount(run[suspect], implied[suspect], run[-1, -1] + 1)
-    false = record.spread(suspect & (missed[run] >= WET_RUN_MM), starts) & (record.values == 0)
-    record.drop(where(false), "zero standing for missing: no rain at all while the neighbours were wet")
+    return record.spread(suspect & (missed[run] >= WET_RUN_MM), starts)
 
 
 def drop_false_floods(record: Record, neighbours: Neighbours) -> None:

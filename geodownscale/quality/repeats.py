@@ -33,7 +33,9 @@ def drop_stuck(record: Record) -> None:
     runs = _improbable_runs(_telling(record), None, range(1, 2), SHORTEST_STUCK[record.step] - 1, WORTH[record.step])
     if _is_the_rule(runs, record):
         return
-    stations, times, problems = [], [], []
+    stations: list[int] = []
+    times: list[int] = []
+    problems: list[str] = []
     # Snow depth or a lake's level can truly stand still, so there only the run's start is noted.
     drop = record.variable.kind in ("temperature", "rain", "humidity")
     for station, start, stop, _ in runs:
@@ -89,7 +91,7 @@ def _is_the_rule(runs: list[Run], record: Record) -> bool:
     for station, start, stop, _ in runs:
         repeated[station, start:stop] = True
     present = ~np.isnan(record.values)
-    return np.count_nonzero(repeated & present) > 0.55 * np.count_nonzero(present)
+    return bool(np.count_nonzero(repeated & present) > 0.55 * np.count_nonzero(present))
 
 
 def _fits_worse(earlier: np.ndarray, later: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geodownscale.core.sphere import distances_km
 from geodownscale.core.stations import Stations
-from geodownscale.quality.findings import WRONG_POSITION, joined, rows
+from geodownscale.quality.findings import DOUBTFUL_POSITION, WRONG_POSITION, joined, rows
 from geodownscale.quality.neighbours import by_season, quantile
 from geodownscale.quality.record import Record
 
@@ -28,6 +28,7 @@ SLIPS: dict[str, Slip] = WHOLE_LIST_SLIPS | {
 LEAST_MOVE_KM = 100.0
 FEWEST_WITNESSES, MOST_WITNESSES = 12, 200
 FEWEST_SHARED_VALUES = 48
+LEAST_FALL = np.arctanh(0.65)
 
 
 def likely_fix(cause: str, lat: float, lon: float) -> str:
@@ -55,14 +56,18 @@ def find_mirrored(stations: Stations) -> pd.DataFrame:
         possible = (mended.min(1) < reach) & (np.abs(mended - stated).max(1) > LEAST_MOVE_KM)
         if possible.any():
             likeness = _likeness(stations, witnesses) if likeness is None else likeness
-            was, would_be = _unexplained(likeness, stated), _unexplained(likeness, mended)
-            better = possible & (would_be < 0.4) & (was > np.maximum(2.5 * would_be, 0.5)) & (1 - would_be > best)
-            best[better], causes[better] = 1 - would_be[better], cause
+            was, would_be = _fall_with_distance(likeness, stated), _fall_with_distance(likeness, mended)
+            margin = np.maximum(2.5 / np.sqrt(np.maximum(np.isfinite(likeness).sum(1) - 3, 1)), 0.4)
+            better = possible & (would_be > np.maximum(was + margin, np.maximum(best, LEAST_FALL)))
+            best[better], causes[better] = would_be[better], cause
+    found = np.flatnonzero(best)
+    # Amid other stations, a coast or a summit can mimic a mirror image, so there the station is only doubted.
+    alone = np.where(stated[found] > 0.01, stated[found], np.inf).min(1) > reach
     problems = [
-        f"{WRONG_POSITION}: its weather does not fit lat {lat[n]:g}, lon {lon[n]:g}; {likely_fix(causes[n], lat[n], lon[n])}"
-        for n in np.flatnonzero(best)
+        f"{kind}: its weather does not fit lat {lat[n]:g}, lon {lon[n]:g}; {likely_fix(causes[n], lat[n], lon[n])}"
+        for n, kind in zip(found, np.where(alone, WRONG_POSITION, DOUBTFUL_POSITION), strict=True)
     ]
-    return rows(stations.sites.index[best > 0], problems, "dropped")
+    return rows(stations.sites.index[found], problems, np.where(alone, "dropped", "kept"))
 
 
 def _likeness(stations: Stations, witnesses: np.ndarray) -> np.ndarray:
@@ -80,11 +85,11 @@ def _likeness(stations: Stations, witnesses: np.ndarray) -> np.ndarray:
     return anomaly @ anomaly[witnesses].T / spread
 
 
-def _unexplained(likeness: np.ndarray, km: np.ndarray) -> np.ndarray:
-    """The share of the variance in each station's likenesses that is not a fall with distance."""
+def _fall_with_distance(likeness: np.ndarray, km: np.ndarray) -> np.ndarray:
+    """How surely each station's likenesses fall with distance: the correlation as Fisher's z, or 0."""
     known = ~np.isnan(likeness)
     count = known.sum(1, keepdims=True)
     x, y = (np.where(known, each, 0) for each in (np.sqrt(km), likeness))
     x, y = (known * (each - each.sum(1, keepdims=True) / np.maximum(count, 1)) for each in (x, y))
     fall = -(x * y).sum(1) / np.sqrt(np.maximum((x * x).sum(1) * (y * y).sum(1), 1e-30))
-    return np.where(count[:, 0] >= FEWEST_WITNESSES, 1 - np.maximum(fall, 0) ** 2, 1)
+    return np.where(count[:, 0] >= FEWEST_WITNESSES, np.arctanh(np.clip(fall, 0, 0.99)), 0)

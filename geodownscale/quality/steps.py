@@ -1,7 +1,8 @@
 """Step changes against the neighbours, as when a station is moved or its instrument replaced.
 
 Each month splits a station's departures from its neighbours into the six years before and after. So short a
-view sees a step in full, but little of a real local trend. The strongest step in a neighbourhood is taken out
+view sees a step in full, but little of a real local trend, and the step must also stand when a trend is fitted
+beside it. The strongest step in a neighbourhood is taken out
 first, so that it is not blamed on the stations around it. Sizes come from fitting all stations' levels together.
 """
 
@@ -18,6 +19,7 @@ WINDOW_YEARS = 6
 SHORTEST_YEARS = 1.5
 FEWEST_YEARS = 8
 LEAST_SCORE = 5.0
+LEAST_SCORE_BEYOND_TREND = 3.5
 # Smaller steps matter little, and are hard to tell from real local change. Rain's is a log ratio.
 LEAST_SIZE = {"temperature": 0.3, "humidity": 2.0, "rain": 0.15}
 MOST_ROUNDS = 10
@@ -66,11 +68,11 @@ def find_steps(anomaly: np.ndarray, neighbours: Neighbours, per_year: int, least
     for _ in range(MOST_ROUNDS):
         noise = _noise(residual - level, per_year)
         score, place = series.best_splits(residual, noise, least_size)
+        if not score.any():
+            break
         time = series.time[place]
         rivals = np.abs(time[neighbours.index] - time[:, None]) <= 3 * per_year
-        taken = (score > LEAST_SCORE) & (score >= (score[neighbours.index] * rivals).max(1))
-        if not taken.any():
-            break
+        taken = (score > 0) & (score >= (score[neighbours.index] * rivals).max(1))
         series.opens[place[taken]] = True
         level, residual = _fit_levels(anomaly, residual, series, neighbours, 2)
     if not level.any():
@@ -93,28 +95,27 @@ class _Series:
         self.station, self.time = np.divmod(np.flatnonzero(valid), valid.shape[1])
         self.firsts = np.diff(self.station, prepend=-1) > 0
         self.opens = self.firsts.copy()
-        if not len(self.time):
-            self.time = np.zeros(1, int)
 
     def best_splits(self, residual: np.ndarray, noise: np.ndarray, least_size: float) -> tuple[np.ndarray, np.ndarray]:
         """Each station's highest score for a further step, in standard errors, and its place in the series."""
         edges = np.r_[np.flatnonzero(self.opens), len(self.opens)]
         lengths, place = np.diff(edges), np.arange(len(self.opens))
+        start, stop = np.repeat(edges[:-1], lengths), np.repeat(edges[1:], lengths)
         window = WINDOW_YEARS * self.per_year
-        first = np.maximum(np.repeat(edges[:-1], lengths), place - window)
-        last = np.minimum(np.repeat(edges[1:], lengths), place + window)
-        before, after = (place - first).astype(np.float32), (last - place).astype(np.float32)
+        before, after = np.minimum(place - start, window), np.minimum(stop - place, window)
         total = np.r_[0, np.cumsum(residual[self.valid], dtype=float)]
-        size = np.abs((total[last] - total[:-1]) / after - (total[:-1] - total[first]) / np.maximum(before, 1))
-        size *= (np.minimum(before, after) >= max(SHORTEST_YEARS * self.per_year, 3)) & (size >= least_size)
-        scores = np.zeros(self.valid.shape, np.float32)
-        scores[self.valid] = size * np.sqrt(before * after / (before + after))
-        time = scores.argmax(1)
-        best = np.nan_to_num(scores.max(1) / noise)
-        flat = self.station * self.valid.shape[1] + self.time[: len(self.station)]
-        return best, np.minimum(
-            np.searchsorted(flat, np.arange(len(time)) * self.valid.shape[1] + time), len(self.time) - 1
+        size = np.abs(
+            (total[place + after] - total[:-1]) / after - (total[:-1] - total[place - before]) / np.maximum(before, 1)
         )
+        score = size * np.sqrt(before * after / (before + after)) / noise[self.station]
+        roomy = np.minimum(before, after) >= max(SHORTEST_YEARS * self.per_year, 3)
+        at = np.flatnonzero(roomy & (size >= least_size) & (score > LEAST_SCORE))
+        at = at[_beyond_trend(total, start[at], at, stop[at]) > LEAST_SCORE_BEYOND_TREND * noise[self.station[at]]]
+        # Of several assignments to one station the last stands, which is its highest.
+        at = at[np.argsort(score[at])]
+        best, best_place = np.zeros(len(residual)), np.zeros(len(residual), int)
+        best[self.station[at]], best_place[self.station[at]] = score[at], at
+        return best, best_place
 
     def levels(self, residual: np.ndarray) -> np.ndarray:
         """Each stretch's mean, less its station's, at every time; a stretch lasts until the next opens."""
@@ -130,6 +131,20 @@ class _Series:
 
     def close_small(self, level: np.ndarray, least_size: float) -> None:
         self.opens &= self.firsts | (np.abs(np.diff(level[self.valid], prepend=0)) >= least_size)
+
+
+def _beyond_trend(total: np.ndarray, start: np.ndarray, at: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """What a step at `at` adds to a straight line through start..stop-1, as the root of its sum of squares.
+
+    `total` is the running sum of the series, starting at 0.
+    """
+    count, before = (stop - start).astype(float), (at - start).astype(float)
+    whole, twice = total[stop] - total[start], np.cumsum(total)
+    # By parts, the sum of each value times its distance from the middle.
+    moment = (count - 1) / 2 * (total[stop] + total[start]) - (twice[stop - 1] - twice[start])
+    spread, overlap = count * (count**2 - 1) / 12, before * (count - before) / 2
+    left = total[at] - total[start] - whole * before / count + moment * overlap / spread
+    return np.abs(left) / np.sqrt(2 * overlap / count - overlap**2 / spread)
 
 
 def _fit_levels(

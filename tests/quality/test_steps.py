@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from geodownscale.quality.checks import check_stations
+
+
+def assert_steps(checked, planted, tolerance):
+    found = checked.findings.sort_values(["station", "date"])
+    assert found.station.tolist() == [station for station, _, _ in planted]
+    for row, (_, date, size) in zip(found.itertuples(), planted, strict=True):
+        assert row.problem.startswith("step change") and row.action == "kept"
+        assert abs(row.date - pd.Timestamp(date)) < pd.Timedelta(days=370)
+        assert row.value == pytest.approx(size, abs=tolerance)
+
+
+@pytest.mark.parametrize(("step", "count"), [("month", 16), ("month", 5), ("day", 10)])
+def test_steps_are_dated_sized_and_blamed_on_the_right_station(network, step, count):
+    given = network("tmean", step, 24, count)
+    planted = [("s1", "1997-04-01", 1.2), ("s1", "2008-10-01", 0.9), ("s3", "2003-01-01", -1.5)]
+    for station, date, size in planted:
+        given.records["tmean"].loc[date:, station] += size
+    checked = check_stations(given, homogenize=False)
+    assert_steps(checked, planted, 0.2)
+    pd.testing.assert_frame_equal(checked.records["tmean"], given.records["tmean"])
+
+
+@pytest.mark.parametrize("statistical", [True, False])
+def test_homogenizing_removes_the_step_and_touches_no_other_station(network, statistical):
+    truth, given = network().records["tmean"], network()
+    given.records["tmean"].loc[:"2004", "s2"] -= 1.5
+    error = check_stations(given, homogenize=True, statistical=statistical).records["tmean"] - truth
+    assert error.s2[:"2003"].mean() == pytest.approx(error.s2["2006":].mean(), abs=0.12)
+    assert (error.drop(columns="s2") == 0).all().all()
+
+
+def test_a_move_during_a_long_gap_is_found(network):
+    given = network()
+    table = given.records["tmean"]
+    table.loc["2000":"2008", "s2"] = np.nan
+    table.loc["2009":, "s2"] += 1
+    assert_steps(check_stations(given), [("s2", "2009-01-01", 1)], 0.2)
+
+
+def test_rain_steps_by_a_factor_and_dry_months_stay_dry(network):
+    truth, given = network("prcp").records["prcp"], network("prcp")
+    given.records["prcp"].loc["2005":, "s2"] *= 1.5
+    checked = check_stations(given, homogenize=True)
+    assert_steps(checked, [("s2", "2005-01-01", 50)], 10)
+    ratio = checked.records["prcp"].s2 / truth.s2
+    assert ratio[:"2003"].mean() == pytest.approx(ratio["2007":].mean(), rel=0.07)
+    assert (checked.records["prcp"] == 0).equals(truth == 0)
+
+
+def test_real_trends_and_a_shift_of_the_whole_region_are_not_steps(network):
+    given = network(count=25)
+    table, decades = given.records["tmean"], np.arange(360)[:, None] / 120
+    table += decades * (0.3 + 0.3 * (given.sites.lon.to_numpy() - 90))
+    table["s4"] += 0.6 * decades[:, 0]
+    table.loc["2005":] += 1
+    checked = check_stations(given, homogenize=True)
+    assert checked.findings.empty
+    pd.testing.assert_frame_equal(checked.records["tmean"], table)
+
+
+def test_stations_that_open_and_close_make_no_steps(network):
+    given = network(count=25)
+    table = given.records["tmean"]
+    table += np.linspace(-3, 3, 25) + np.arange(360)[:, None] / 240
+    table.iloc[180:, :6] = table.iloc[:180, -6:] = np.nan
+    assert check_stations(given, homogenize=True).findings.empty
