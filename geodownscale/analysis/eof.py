@@ -146,13 +146,17 @@ def _described(
     )
 
 
+def _percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.01 else "under 1%"
+
+
 def _verdict(fractions: np.ndarray, separated: np.ndarray) -> str:
     sentences = []
     for flag, of_one, of_several in (
         (True, "stands clear of the others", "stand clear of the others"),
         (False, "is not separated, so do not read it alone", "are not separated, so do not read them one by one"),
     ):
-        named = [f"{mode + 1} ({fractions[mode]:.0%})" for mode in np.flatnonzero(separated == flag)]
+        named = [f"{mode + 1} ({_percent(fractions[mode])})" for mode in np.flatnonzero(separated == flag)]
         if len(named) == 1:
             sentences.append(f"mode {named[0]} {of_one}")
         elif named:

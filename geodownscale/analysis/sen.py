@@ -38,16 +38,19 @@ def sen_kendall(values: np.ndarray, years: np.ndarray, *, persistent: bool = Tru
     slopes = _pair_differences(values)
     slopes /= _pair_differences(years.astype(values.dtype))
     slopes = slopes.reshape(len(values), -1)
-    falling, level = _count(slopes < 0), _count(slopes == 0)
+    falling = _count(slopes < 0)
     slopes.sort()  # Pairs with a gap go last.
+    rows = np.arange(len(slopes))
 
     def ranked(rank: np.ndarray) -> np.ndarray:
-        return slopes[np.arange(len(slopes)), np.clip(rank, 0, np.maximum(pairs - 1, 0)).astype(int)]
+        return slopes[rows, np.maximum(np.minimum(rank, pairs - 1), 0).astype(int)]
 
     slope = (ranked((pairs - 1) // 2) + ranked(pairs // 2)) / 2
     variance = (counts * (counts - 1) * (2 * counts + 5)).sum(1) / 18
-    if level.any():
-        variance[level > 0] -= _tie_correction(values[level > 0])
+    level = np.zeros_like(pairs)
+    if (tied := ranked(falling) == 0).any():
+        level[tied] = _count(slopes == 0)[tied]
+        variance[tied] -= _tie_correction(values[tied])
     if persistent:
         drift = slope[:, None] * (years - years.mean()).astype(values.dtype)
         memory = lag_correlation(values[:, 0] - drift, years)
@@ -68,10 +71,12 @@ def lag_correlation(detrended: np.ndarray, years: np.ndarray, *, pooled: bool = 
     known = ~np.isnan(detrended)
     adjacent = np.diff(years) == 1
     count, links = _count(known), _count(known[:, 1:] & known[:, :-1] & adjacent)
-    centred = np.where(known, detrended, 0)
+    centred = detrended.copy()
+    centred[~known] = 0
     centred -= (np.einsum("sy->s", centred) / np.maximum(count, 1)).astype(centred.dtype)[:, None]
-    centred *= known
-    lagged = np.einsum("sy,sy->s", centred[:, 1:] * adjacent, centred[:, :-1]) * (count - 1) / np.maximum(links, 1)
+    centred[~known] = 0
+    later = centred[:, 1:] if adjacent.all() else centred[:, 1:] * adjacent
+    lagged = np.einsum("sy,sy->s", later, centred[:, :-1]) * (count - 1) / np.maximum(links, 1)
     total = np.einsum("sy,sy->s", centred, centred)
     if pooled:
         lagged, total, count = lagged.sum(), total.sum(), count.mean()
@@ -91,6 +96,8 @@ def _heavier_tails(z: np.ndarray, count: np.ndarray) -> np.ndarray:
 
 def _count(flags: np.ndarray) -> np.ndarray:
     # Summing into a narrow type is several times faster.
+    if flags.shape[-1] < 256:
+        return np.einsum("...t->...", flags.view(np.uint8)).astype(int)
     return flags.view(np.uint8).sum(-1, dtype=np.uint16 if flags.shape[-1] < 2**16 else np.uint32).astype(int)
 
 

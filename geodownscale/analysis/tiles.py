@@ -33,13 +33,13 @@ def tiled(field: xr.DataArray) -> xr.DataArray:
         rows, columns = field.sizes["lat"], field.sizes["lon"]
         cells = min(TILE_VALUES * rows * columns // max(field.size, 1), 2**15, max(rows * columns // 4, 1024))
         chunks["lat"], chunks["lon"] = tile_shape(rows, columns, cells)
-    # A token of its own spares dask from hashing the values.
     return field.chunk(chunks) if field.chunks else _as_dask(field, chunks)
 
 
 def _as_dask(field: xr.DataArray, chunks: dict) -> xr.DataArray:
     import dask.array
 
+    # A random name spares dask from hashing the values.
     return field.copy(deep=False, data=dask.array.from_array(field.to_numpy(), tuple(chunks.values()), name=False))
 
 

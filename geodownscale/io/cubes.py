@@ -15,13 +15,13 @@ from geodownscale.core.limits import MAX_CELLS
 from geodownscale.core.periods import Step
 from geodownscale.core.progress import log
 from geodownscale.core.units import convert, kind_measured_in, per_second, split_scale
-from geodownscale.core.variable import Variable
+from geodownscale.core.variable import KINDS, Variable
 from geodownscale.io.cube_axes import find_axes, in_order, on_our_axes
 
 Cube = str | Path | xr.Dataset | xr.DataArray
 
 DAY = 86400
-CHUNK_VALUES = 2**22
+CHUNK_VALUES = 2**21
 # The most monthly values that one tile of the file's own chunks may come to.
 STORED_TILE_VALUES = 40_000_000
 # Beyond these, in our units, a value is a missing-value code that the file did not declare.
@@ -109,7 +109,7 @@ def _chunked(field: xr.DataArray) -> xr.DataArray:
     if rows * columns * months > STORED_TILE_VALUES:
         rows, columns, cells = 1, 1, STORED_TILE_VALUES // months
     else:
-        cells = min(CHUNK_VALUES * (1 if months == len(dates) else 4) // months, CHUNK_VALUES // steps)
+        cells = min(CHUNK_VALUES * (1 if months == len(dates) else 8) // months, CHUNK_VALUES // steps)
     down, across = tile_shape(-(-sizes["lat"] // rows), -(-sizes["lon"] // columns), cells // (rows * columns))
     rows, columns = min(down * rows, sizes["lat"]), min(across * columns, sizes["lon"])
     return field.chunk(time=max(CHUNK_VALUES // (rows * columns * steps), 1) * steps, lat=rows, lon=columns)
@@ -120,7 +120,7 @@ def _in_our_units(field: xr.DataArray, kind: str | None, units: str | None) -> x
     variable = Variable.named(str(field.name), kind or _kind(field, stated), split_scale(stated)[1] or None)
     step, per_day = _step(field)
     if variable.summed and not units and step != "day":
-        stated = _era5_units(field, stated)
+        stated = _amount_or_rate(field, stated)
     rate = per_second(stated) if variable.summed else None
     field = field.astype(np.result_type(field.dtype, np.float32), copy=False)
     if rate:
@@ -139,7 +139,7 @@ def _in_our_units(field: xr.DataArray, kind: str | None, units: str | None) -> x
 
 def _kind(field: xr.DataArray, units: str) -> str:
     """Our own label; else the first kind that the names suggest and the units allow."""
-    if "kind" in field.attrs:
+    if str(field.attrs.get("kind")) in KINDS:
         return str(field.attrs["kind"])
     names = [str(field.attrs.get(key, "")) for key in ("standard_name", "long_name")] + [str(field.name)]
     if re.search(r"anom|specific.humid|range", " ".join(names), re.IGNORECASE):
@@ -171,16 +171,17 @@ def _seconds(field: xr.DataArray, step: Step) -> xr.DataArray:
     return days * float(DAY)
 
 
-def _era5_units(field: xr.DataArray, units: str) -> str:
-    """ERA5's monthly means of rain are in metres a day, though they say metres."""
-    step_type = field.attrs.get("GRIB_stepType")
-    if units != "m" or step_type == "accum":
+def _amount_or_rate(field: xr.DataArray, units: str) -> str:
+    """Monthly means of daily rain keep the units of an amount. ERA5's do, at a thirtieth of the month's total."""
+    step_type, methods = field.attrs.get("GRIB_stepType"), str(field.attrs.get("cell_methods", ""))
+    if per_second(units) or re.search(r"mon|y(ea)?r", units) or "time: sum" in methods or step_type == "accum":
         return units
     if step_type == "avgad":
-        return "m/day"
-    if field.name == "tp":
+        return f"{units}/day"
+    if "time: mean" in methods or (field.name == "tp" and units == "m"):
         raise InputError(
-            "'tp' in m may be a total or a daily mean. Give --units m/day for ERA5's monthly means, or else --units m."
+            f"'{field.name}' in {units or 'mm'} may hold totals or daily means. Give --units {units or 'mm'}/day for "
+            f"daily means, such as ERA5's monthly ones, or --units {units or 'mm'} for totals."
         )
     return units
 
@@ -210,7 +211,8 @@ def _days(field: xr.DataArray, per_day: int, amounts: bool) -> xr.DataArray:
     dates = field.indexes["time"]
     counts = np.unique(dates.floor("D"), return_counts=True)[1]
     if amounts or not (counts == per_day).any():
-        raise InputError(f"'{field.name}' has {per_day} amounts a day, whose spans are not known. Give daily values.")
+        fault = "amounts a day, which may be running totals" if amounts else "values a day, at uneven times"
+        raise InputError(f"'{field.name}' has several {fault}. Give daily values (cdo daysum or daymean).")
     log.info(f"Averaged {per_day} values a day.")
     whole = counts == per_day
     field = field.isel(time=np.repeat(whole, counts)) if not whole.all() else field

@@ -129,7 +129,8 @@ def _confirmed(agreement: np.ndarray, strength: np.ndarray) -> float:
         return 0.0
     share = agreement.sum() / strength.sum()
     noise = np.square(agreement - share * strength).sum() / strength.sum() ** 2 * tested / (tested - 1)
-    return float(np.clip(_discounted(share, noise), 0, 1))
+    # Nothing is used until it stands 1.7 standard errors above zero, as noise does one time in twenty.
+    return float(np.clip(share - 3 * noise / share, 0, 1)) if share > 0 else 0.0
 
 
 def _discounted(estimate: float, variance: float) -> float:

@@ -15,8 +15,9 @@ from geodownscale.core.variable import Variable
 from geodownscale.projection.backtest import DEFAULT_MODEL, PLAIN_MODEL, backtest
 from geodownscale.projection.ensemble import draw
 from geodownscale.projection.lines import Record, least_values
-from geodownscale.projection.maps import Future, fitted_terms
+from geodownscale.projection.maps import FutureMaps, fitted_terms
 from geodownscale.projection.models import Model, TrendFitter, fit_plain_trees
+from geodownscale.projection.outlook import Outlook
 from geodownscale.projection.scenarios import drivers
 
 MIN_YEARS = 10
@@ -56,17 +57,18 @@ def project(
         fitter = TrendFitter(sample)
         fitted: Model = fit_plain_trees(sample) if model == PLAIN_MODEL else fitter.fit(len(past))
         scores = backtest(fitter, seed)
-        terms = fitted_terms(table, sample, fitted, in_baseline)
+        like = sample.cells(slice(0))
+        terms = fitted_terms(table, like, fitted, in_baseline)
 
     analysed = analyse and len(years) >= FEWEST_ANALYSED_YEARS and not np.isnan(sample.lines.normal).any(1).all()
+    varies = np.nan_to_num(sample.lines.residuals).any()
     projections = []
     for scenario, driver in driven.futures.items():
-        maps = Future(terms, sample, draw(sample, driver, seed), years)
         statement, base = _statement(model, scenario, past, sample.variable), _span(past[in_baseline])
         notes = {"comment": statement, "model": model, "seed": seed, "baseline": f"{base[0]}-{base[1]}"}
         notes |= {"scenario": scenario} if scenario else {}
-        varies = np.nan_to_num(sample.lines.residuals).any()
         with task(f"Projecting {scenario or 'the trend'}"):
+            maps = FutureMaps(terms, Outlook(like, draw(sample, driver, seed), years))
             projections.append(
                 Projection(
                     monthly=maps.monthly().assign_attrs(notes),
