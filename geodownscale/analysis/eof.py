@@ -73,7 +73,8 @@ def decompose(
     stand_ins = mixing @ _triangle((basis * np.sqrt(weights)).transpose("lat", "lon", "basis")).T
     if not stand_ins.any():
         raise InputError(f"No cell of '{variable.name}' both varies and has most of its years, so there are no EOFs.")
-    solver = Eof(stand_ins)
+    # eofs fails on a single column.
+    solver = Eof(np.pad(stand_ins, ((0, 0), (0, 1))))
     fractions = solver.varianceFraction()
     count = min(modes, int((fractions > NEGLIGIBLE).sum()))
     series = solver.pcs(npcs=count) / np.sqrt(solver.eigenvalues(count))

@@ -8,7 +8,7 @@ import xarray as xr
 from geodownscale.analysis.sen import sen_kendall
 from geodownscale.analysis.tiles import held, over_cells, places, settled, thinned
 from geodownscale.analysis.years import LEAST_SHARE, by_year, require_years
-from geodownscale.core.errors import InputError, nearest_spelling
+from geodownscale.core.errors import InputError, ShortRecordError, nearest_spelling
 from geodownscale.core.periods import Seasons
 from geodownscale.core.progress import task
 from geodownscale.core.variable import Variable
@@ -50,7 +50,7 @@ def trend(
         table = held(table)
         used = years[table.notnull().any(["part", *where]).to_numpy()]
     require_years(field.name, len(used), min_years, "a trend")
-    least = max(min_years, LEAST_SHARE * len(used))
+    least = max(min_years, np.ceil(LEAST_SHARE * len(used)))
     kernel = partial(_statistics, years=years, test=test, least=least)
     batch = max(PAIRS_AT_ONCE // (table.sizes["part"] * len(years) ** 2 // 2), 1)
     with task("Fitting trends"):
@@ -59,6 +59,11 @@ def trend(
             # From one month's total to the year's, as with the other tests.
             found = found * xr.DataArray(np.array([12, 12, 12, 1], found.dtype), dims="statistic")
         result = _described(found, variable, test)
+    if not found.chunks and np.isnan(found.data[0]).all():
+        raise ShortRecordError(
+            f"No cell or station of '{field.name}' has {least:.0f} years without a missing month in "
+            f"{used[0]}-{used[-1]}. Narrow --period, or try --by month."
+        )
     result = result.isel(part=0) if by == "year" else result.rename(part=by).assign_coords({by: table.part.to_numpy()})
     return result.assign_attrs(
         title=f"Trend in {variable.label}, {used[0]}-{used[-1]}",

@@ -83,7 +83,7 @@ def require_years(name: object, count: int, least: int, purpose: str) -> None:
     if count < least:
         raise ShortRecordError(
             f"'{name}' has {count} usable year{'' if count == 1 else 's'}, and at least {least} are needed for "
-            f"{purpose}. Give a longer record or a wider --period."
+            f"{purpose}. Years with missing months may not count. Give a longer record or a wider --period."
         )
 
 

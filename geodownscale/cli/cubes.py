@@ -72,7 +72,8 @@ def eof(
     options = given(kind=kind, units=units, period=period, modes=modes, by=by)
     with _working("eof", cube, out, scheduler) as (target, inputs):
         found = cubes.eof(inputs[0], variable, all_years=all_years, **options)
-        write(found, target, inputs=inputs)
+        # One table cannot hold both the maps and their time series.
+        write(found[["pattern"]] if target.suffix.lower() == ".csv" else found, target, inputs=inputs)
     print(f"{found.title}. {found.verdict}\nWrote {target}")
 
 

@@ -55,10 +55,11 @@ class FutureMaps:
         plain = {"long_name": self.variable.label, "units": self.variable.units}
         change, low, high = self.outlook.mean(self.area_mean)[0, 3:]
         units = f"{self.variable.symbol} a year" if self.variable.summed else self.variable.symbol
+        regional = f"{change:+.3g} {units}".strip() + f" (90%: {low:+.3g} to {high:+.3g})"
         return (
             _banded(found[:3], _BAND, self.variable.attrs, "projected mean")
             .assign(_banded(found[3:], ("change", "change_low", "change_high"), plain, "projected change in"))
-            .assign_attrs(regional_change=f"{change:+.3g} {units} (90%: {low:+.3g} to {high:+.3g})")
+            .assign_attrs(regional_change="not known, as months are missing" if np.isnan(change) else regional)
         )
 
     def regional(self) -> pd.DataFrame:

@@ -62,6 +62,10 @@ def test_monthly_eofs_leave_out_the_seasonal_cycle(cube, rng):
     assert found.sizes["time"] == 120
 
 
+def test_one_cell_is_one_mode(cube, rng):
+    assert list(eof(cube(rng.normal(size=(12, 1, 1)))).variance_fraction) == [1]
+
+
 def test_a_constant_field_is_refused(cube):
     with pytest.raises(InputError, match="no EOFs"):
         eof(cube(np.full((12, 2, 2), 0.1)))
