@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 EARTH_RADIUS_KM = 6371.0
+KM_PER_DEGREE = np.pi * EARTH_RADIUS_KM / 180
 
 
 def cartesian_km(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:

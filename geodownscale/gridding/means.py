@@ -1,0 +1,110 @@
+"""The mean climate of a period: its normals, its uncertainty, and how the methods differ on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geodownscale.core.calendar import aggregate, as_field, step_of
+from geodownscale.core.grid import Grid
+from geodownscale.core.periods import Seasons
+from geodownscale.core.variable import Variable
+from geodownscale.gridding.cube import Describe, lazy_fields
+from geodownscale.gridding.model import METHODS, FieldModel
+from geodownscale.gridding.reach import extrapolated
+
+_DAYS_IN_MONTH = np.array([31, 28.25, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_CELLS_AT_ONCE = 2**17
+
+
+class Span(NamedTuple):
+    """What a mean can be taken over, which depends on the steps that have reports."""
+
+    months: list[int]
+    label: str
+
+
+def span_of(model: FieldModel) -> Span:
+    """The calendar months that are complete in some year. Short of all twelve, the mean is not an annual one."""
+    variable, step = model.variable, model.step
+    months: list[int] = []
+    if step != "year":
+        reported = pd.DataFrame({"any": np.where(model.reporting > 0, 1.0, np.nan)}, model.dates)
+        whole = aggregate(as_field(reported, variable, step), "month").dropna("time")
+        months = sorted(set(whole.time.dt.month.to_numpy().tolist()))
+    if step == "year" or len(months) == 12:
+        return Span(months, f"Mean annual {variable.label}")
+    per_step = {"day": "daily ", "month": "monthly "}[step] if variable.summed else ""
+    return Span(months, f"Mean {per_step}{variable.label} over part of the year")
+
+
+def monthly_normals(field: xr.DataArray, months: list[int]) -> xr.DataArray:
+    monthly = aggregate(field, "month")
+    normals = [monthly.isel(time=(monthly.time.dt.month == month).to_numpy()).mean("time") for month in months]
+    return xr.concat(normals, pd.Index(months, name="month")).assign_attrs(Variable.of(field).attrs)
+
+
+def over_months(normals: xr.DataArray, months: tuple[int, ...] | list[int]) -> xr.DataArray:
+    """The total (rain) or the mean of those months' normals."""
+    days = _DAYS_IN_MONTH[np.array(months) - 1]
+    weights = np.ones(len(days)) if Variable.of(normals).summed else days / days.sum()
+    weighted = normals.sel(month=list(months)) * xr.DataArray(weights.astype("float32"), dims="month")
+    return weighted.sum("month", skipna=False).rename(normals.name).assign_attrs(normals.attrs)
+
+
+def seasonal_normals(normals: xr.DataArray, seasons: Seasons) -> xr.DataArray | None:
+    known = {name: months for name, months in seasons.items() if set(months) <= set(normals.month.to_numpy())}
+    if not known:
+        return None
+    return xr.concat(
+        [over_months(normals, each) for each in known.values()], pd.Index(list(known), name="season", dtype=object)
+    )
+
+
+def period_mean(field: xr.DataArray, span: Span, normals: xr.DataArray | None = None) -> xr.DataArray:
+    """From the monthly normals, so that a record that stops in March does not lean towards winter."""
+    if step_of(field) == "year" or len(span.months) < 12:
+        return field.mean("time").assign_attrs(Variable.of(field).attrs)
+    return over_months(monthly_normals(field, span.months) if normals is None else normals, span.months)
+
+
+def station_means(model: FieldModel, span: Span) -> pd.Series:
+    """With gaps filled, so that records of different years compare."""
+    filled = pd.DataFrame(model.kriging.completed_, model.dates[model.reporting > 0], model.sites.index)
+    field = as_field(filled.clip(*model.variable.bounds).reindex(model.dates), model.variable, model.step)
+    return period_mean(field, span).to_series().reindex(model.sites.index)
+
+
+def method_means(
+    model: FieldModel, means: pd.Series, mean: xr.DataArray, grid: Grid, describe: Describe, seed: int
+) -> xr.DataArray:
+    """`mean` for the model's own method, and each other method fitted to the stations' means."""
+    one_step = FieldModel(model.sites, pd.DataFrame([means], model.dates[:1]), model.variable, "year")
+    maps = [
+        mean
+        if method == model.method
+        else mean.copy(data=lazy_fields(one_step.using(method, seed), grid, describe)[0][0])
+        for method in METHODS
+    ]
+    return xr.concat(maps, pd.Index(METHODS, name="method", dtype=object))
+
+
+def with_uncertainty(
+    model: FieldModel, mean: xr.DataArray, kriged: np.ndarray, grid: Grid, describe: Describe
+) -> xr.Dataset:
+    """value, low, high and extrapolated. The interval is that of `kriged`, widened to take in `mean`."""
+    layers = np.full((3, *grid.elevation.shape), np.nan, "float32")
+    height = max(_CELLS_AT_ONCE // len(grid.lon), 1)
+    for start in range(0, len(grid.lat), height):
+        rows = slice(start, start + height)
+        window = grid.window(rows, slice(None))
+        if window.inside.any():
+            sites = describe(window)
+            bounds = model.mean_interval(sites, kriged[rows][window.inside])
+            layers[:, rows][:, window.inside] = [*bounds, extrapolated(model.sites, sites)]
+    low, high, beyond = (mean.copy(data=layer) for layer in layers)
+    beyond = beyond.drop_attrs(deep=False).assign_attrs(long_name="beyond the stations' range")
+    return xr.Dataset(
+        {"value": mean, "low": np.minimum(low, mean), "high": np.maximum(high, mean), "extrapolated": beyond}
+    )

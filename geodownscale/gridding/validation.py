@@ -1,0 +1,103 @@
+"""Scores at held-out stations. Gap filling, normals and tuning all happen inside the fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from geodownscale.core.periods import Step
+from geodownscale.core.progress import task
+from geodownscale.core.results import Validation
+from geodownscale.core.scores import error_scores
+from geodownscale.core.variable import Variable
+from geodownscale.gridding.folds import SCHEMES, assign_folds
+from geodownscale.gridding.model import BASELINE, METHODS, FieldModel
+from geodownscale.gridding.rain import WET_DAY_MM
+
+SAMPLED_STEPS = 24
+
+
+def cross_validate(
+    sites: pd.DataFrame,
+    records: pd.DataFrame,
+    variable: Variable,
+    step: Step,
+    *,
+    methods: Sequence[str] = METHODS,
+    scheme: str = "folds",
+    all_steps: bool = False,
+    seed: int = 0,
+) -> Validation:
+    """Predict every station from the others, by each method and by the baseline."""
+    methods, folds = [*methods, BASELINE], assign_folds(sites, scheme, seed)
+    steps = usable = np.flatnonzero(records.notna().T.groupby(folds).any().sum().to_numpy() > 1)
+    if not all_steps:
+        steps = np.sort(np.random.default_rng(seed).permutation(usable)[:SAMPLED_STEPS])
+    predicted = {name: np.full((len(steps), len(sites)), np.nan, "float32") for name in (*methods, "low", "high")}
+    with task(f"Validating {variable.name}", len(np.unique(folds)) * len(methods)) as advance:
+        for fold in np.unique(folds):
+            out = folds == fold
+            model = FieldModel(sites[~out], records.loc[:, ~out], variable, step)
+            _, predicted["low"][:, out], predicted["high"][:, out] = model.predict_with_interval(sites[out], steps)
+            for method in methods:
+                predicted[method][:, out] = model.using(method, seed).predict(sites[out], steps)
+                advance()
+
+    observed = records.to_numpy()[steps]
+    rows, columns = np.nonzero(np.isfinite(observed))
+    table = pd.DataFrame({"station": sites.index[columns], "date": records.index[steps][rows]})
+    table = table.assign(
+        observed=observed[rows, columns], **{name: each[rows, columns] for name, each in predicted.items()}
+    )
+    by_month = records.groupby(records.index.month).mean()
+    normal = by_month.loc[records.index[steps].month].to_numpy()[rows, columns]
+    scores = pd.DataFrame([_scores(table, method, normal, by_month.mean()) for method in methods])
+    scores.loc[scores.method == "kriging", "coverage"] = table.observed.between(
+        table.low - 1e-4, table.high + 1e-4
+    ).mean()
+    if variable.summed and step == "day":
+        scores = scores.join(
+            pd.DataFrame([_rain_scores(table, method, len(steps) == len(usable)) for method in methods])
+        )
+    which = (
+        f"all {len(steps):,}"
+        if len(steps) == len(usable)
+        else f"a seeded sample of {len(steps)} of the {len(usable):,}"
+    )
+    return Validation(
+        scores.sort_values("rmse", ignore_index=True),
+        table.drop(columns=["low", "high"]),
+        pd.concat([_station_scores(table, method) for method in methods], ignore_index=True),
+        f"Held out as {SCHEMES[scheme]}, and scored on {which} {step}s; '{BASELINE}' copies the nearest station.",
+    )
+
+
+def _scores(table: pd.DataFrame, method: str, normal: np.ndarray, means: pd.Series) -> dict:
+    """A station's mean error counts against the station means, and the rest of its error against the anomalies."""
+    errors = (table[method] - table.observed).groupby(table.station)
+    bias, anomaly = errors.mean(), table.observed - normal
+    return {
+        "method": method,
+        **error_scores(table[method], table.observed),
+        "r2_anomalies": error_scores(table[method] - normal - errors.transform("mean"), anomaly)["r2"],
+        "r2_station_means": error_scores(means[bias.index] + bias, means[bias.index])["r2"],
+    }
+
+
+def _rain_scores(table: pd.DataFrame, method: str, whole_months: bool) -> dict[str, float]:
+    rain = table[[method, "observed"]]
+    scores = {}
+    for name, amounts in {"total": rain, "wet_days": rain >= WET_DAY_MM}.items():
+        scores[f"{name}_ratio"] = amounts[method].sum() / (amounts["observed"].sum() or np.nan)
+        if whole_months:
+            monthly = amounts.groupby([table.station, table.date.dt.to_period("M")]).sum()
+            scores[f"monthly_{name}_mae"] = error_scores(monthly[method], monthly["observed"])["mae"]
+    return scores
+
+
+def _station_scores(table: pd.DataFrame, method: str) -> pd.DataFrame:
+    error = table[method] - table.observed
+    groups = pd.DataFrame({"rmse": error**2, "mae": error.abs(), "bias": error}).groupby(table.station)
+    scores = groups.mean().assign(rmse=lambda means: np.sqrt(means.rmse), count=groups.size()).reset_index()
+    scores.insert(1, "method", method)
+    return scores

@@ -1,0 +1,130 @@
+"""build-maps: the one place that knows the order of the stages."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.periods import parse_seasons
+from geodownscale.core.progress import log
+from geodownscale.core.results import Maps, VariableMaps
+from geodownscale.core.settings import Settings
+from geodownscale.gridding.model import BASELINE, method_named
+from geodownscale.io.folder import output_folder
+from geodownscale.io.project import read_project, with_local_files
+from geodownscale.io.regions import borders, read_zones
+from geodownscale.io.run_record import Stopwatch, write_run_record
+from geodownscale.io.staging import readable_size, require_room
+from geodownscale.io.write import write
+from geodownscale.pipeline import stages
+from geodownscale.pipeline.cluster import computing_on
+from geodownscale.pipeline.deliver import deliver
+from geodownscale.pipeline.fitting import Network
+from geodownscale.pipeline.maps import cube_of, reporting
+from geodownscale.pipeline.region import make_grid
+from geodownscale.pipeline.stations import load_stations
+
+EXAMPLE = "colorado"
+
+
+def build_maps(project: str | Path | Settings | None = None, **options: Any) -> Path:
+    """Check, validate, grid, project, find trends and EOFs, and write the GIS files and the atlas.
+
+    `project` is a TOML file or an example's name, and `options` (the fields of `Settings`) override it. With no
+    records given at all, the bundled example runs. Returns the folder of results, which changes only once they
+    are whole.
+    """
+    settings = _settings(project, options)
+    out = Path(settings.out or Path("outputs", settings.name or "maps")).expanduser()
+    clock, local = Stopwatch(), with_local_files(settings)
+    inputs = [*local.inputs, project if isinstance(project, str | Path) else None]
+    with output_folder(out, inputs=inputs) as folder, computing_on(settings.scheduler):
+        maps = compute_maps(local, folder, clock)
+        deliver(maps, folder, local, clock)
+        shutil.rmtree(folder / stages.SCRATCH, ignore_errors=True)
+        write_run_record(folder, settings, inputs, maps, clock)
+    for result in maps.variables:
+        log.info("\n".join(["", *_closing(result)]))
+    log.info(f"\nOpen {out / 'index.html'} first. Beside it, atlas.pdf is for print and project.qgz for QGIS.")
+    return out
+
+
+def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = None) -> Maps:
+    """Run every stage. The history cubes are written to `folder` on the way, and the rest is worked out from them."""
+    clock = clock or Stopwatch()
+    with clock("read"):
+        reading = {key: getattr(settings, key) for key in ("kind", "units", "date_order", "period", "qc", "homogenize")}
+        place: dict[str, Any] = {"region": settings.region, "dem": settings.dem}
+        stations = load_stations(settings.observations, settings.stations, settings.variable, **reading, **place)
+        grid = make_grid(**place, stations=stations, resolution=settings.resolution)
+        zones = None if settings.zones is None else read_zones(settings.zones)
+        stages.check_options(settings, stations, grid)
+        network, variables = (
+            Network(stations, grid, settings.covariate, seed=settings.seed),
+            stations.variables.values(),
+        )
+    nbytes = stages.expected_bytes(settings, stations, grid)
+    log.info(f"Mapping {len(grid.lat)} x {len(grid.lon)} cells; the results will take about {readable_size(nbytes)}.")
+    require_room(folder, nbytes)
+
+    with clock("validate"):
+        validations = [network.validate(variable) for variable in variables]
+    with clock("grid"):
+        models = [
+            network.fit(each, settings.method, scores) for each, scores in zip(variables, validations, strict=True)
+        ]
+        cube: xr.Dataset = cube_of(network, models, grid)
+    results = []
+    for model, validation in zip(models, validations, strict=True):
+        variable = model.variable
+        with clock("grid"):
+            path = folder / "netcdf" / f"{variable.slug}_history.nc"
+            own = cube[[variable.slug]].assign_coords(stations_reporting=reporting(model.reporting))
+            write(own.assign_attrs(title=f"Gridded {variable.label}"), path, inputs=settings.inputs)
+        with clock("normals"):
+            history = stages.by_month_or_year(path, variable, model.reporting)
+            result = stages.climate(model, history, validation, network, grid, settings)
+        with clock("trend"):
+            result = stages.with_trends(result, history, stations, settings)
+        with clock("eof"):
+            result = stages.with_eofs(result, history)
+        with clock("project"):
+            result = stages.with_projections(result, history, settings)
+        if zones is not None:
+            with clock("zones"):
+                from geodownscale.analysis.zones import summarise_zones
+
+                result = replace(result, zones=summarise_zones(result, zones))
+        results.append(result)
+    title = settings.title or (f"The climate of {grid.name}" if grid.name else "Climate maps")
+    credit = settings.credit or f"Station records: {Path(settings.observations[0]).name}"
+    return Maps(title, credit, grid, stations, parse_seasons(settings.seasons), results, borders(grid.bounds))
+
+
+def _settings(project: str | Path | Settings | None, options: dict[str, Any]) -> Settings:
+    if project is None and not options.get("observations"):
+        if any(options.get(key) is not None for key in ("stations", "region", "dem", "zones")):
+            raise InputError("Name the station records with --observations FILE, or give a project file.")
+        log.info(f"No records were given, so this runs the bundled example, {EXAMPLE}. See --help for your own.")
+        project = EXAMPLE
+    base = project if isinstance(project, Settings) else Settings() if project is None else read_project(project)
+    settings = base.updated(**options)
+    if not settings.observations:
+        raise InputError(f'{project} names no records. Add observations = "FILE" to it, or give --observations.')
+    name = settings.name or Path(settings.observations[0]).name.partition(".")[0]
+    return replace(settings, name=name, method=method_named(settings.method, also=("auto",)))
+
+
+def _closing(result: VariableMaps) -> list[str]:
+    errors, units = result.validation.scores.set_index("method").rmse, result.variable.symbol
+    value = result.mean["value"]
+    return [
+        f"{result.mean_label}, {result.period[0]}-{result.period[1]}: {value.min():.1f} to {value.max():.1f} {units}",
+        f"  Held-out RMSE: {errors[result.method]:.2f} {units} by {result.method}, "
+        f"{errors[BASELINE]:.2f} by the nearest station.",
+        f"  {result.validation.description}",
+        *(f"  {reason}" for reason in result.left_out),
+    ]

@@ -1,0 +1,126 @@
+"""Stations to cubes and points, and the scores of doing so: the functions behind `grid` and `validate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geodownscale.core.errors import InputError
+from geodownscale.core.grid import Grid
+from geodownscale.core.limits import MAX_ROWS
+from geodownscale.core.results import Validation
+from geodownscale.core.stations import Stations
+from geodownscale.gridding.cube import labelled, lazy_fields, order_extremes
+from geodownscale.gridding.model import METHODS, FieldModel, method_named
+from geodownscale.io.download import local_path
+from geodownscale.io.sites import read_sites
+from geodownscale.pipeline.fitting import Network, Rasters, with_heights
+
+
+def grid(
+    stations: Stations,
+    cells: Grid,
+    *,
+    method: str = "kriging",
+    intervals: bool = False,
+    covariate: Rasters = (),
+    terrain: bool = True,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Every variable as a lazy (time, lat, lon) field, at the records' own step.
+
+    A step at which no station reported is empty. The coordinate `stations_reporting` counts those that did.
+
+    Parameters
+    ----------
+    method
+        "kriging", "gbr", "rf", "svm", "mlr", "idw", or "auto" for the best at held-out stations.
+    intervals
+        Add VAR_low and VAR_high, which hold 90% of what a new station would measure.
+    covariate
+        Rasters of further predictors, in any CRS.
+    terrain
+        If False, kriging sees only position, elevation and `covariate`.
+    """
+    network = Network(stations, cells, covariate, terrain, seed)
+    return cube_of(
+        network, [network.fit(variable, method) for variable in stations.variables.values()], cells, intervals
+    )
+
+
+def grid_at(
+    stations: Stations,
+    points: str | Path | pd.DataFrame,
+    *,
+    dem: str | Path | None = None,
+    method: str = "kriging",
+    covariate: Rasters = (),
+    terrain: bool = True,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The series at points: station, date, and each variable's VAR, VAR_low and VAR_high (90%).
+
+    `points` has station, lat and lon, and an elevation unless the DEM is to give it. Otherwise as `grid`.
+    """
+    sites = with_heights(read_sites(local_path(points, option="--at") if isinstance(points, str) else points), dem)
+    if (rows := len(sites) * len(stations.dates)) > MAX_ROWS:
+        raise InputError(f"--at would make {rows:,} rows, and the limit is {MAX_ROWS:,}. Give fewer points or years.")
+    network, variables = Network(stations, sites, covariate, terrain, seed), list(stations.variables.values())
+    series = xr.Dataset()
+    for variable in variables:
+        model = network.fit(variable, method)
+        series.update(
+            labelled(model, list(model.predict_with_interval(network.points(sites, variable))), ("station",), {})
+        )
+    series = order_extremes(series, variables)
+    columns = {
+        variable.name + end: series[variable.slug + end].to_numpy().T.ravel().astype(float).round(4)
+        for variable in variables
+        for end in ("", "_low", "_high")
+    }
+    index = {"station": sites.index.repeat(len(stations.dates)), "date": np.tile(stations.dates, len(sites))}
+    return pd.DataFrame(index | columns)
+
+
+def validate(
+    stations: Stations,
+    variable: str | None = None,
+    *,
+    method: str | Sequence[str] = METHODS,
+    scheme: str = "folds",
+    all_steps: bool = False,
+    covariate: Rasters = (),
+    terrain: bool = True,
+    seed: int = 0,
+) -> Validation:
+    """Score the methods at held-out stations, beside copying the nearest station.
+
+    Parameters
+    ----------
+    variable
+        Default: the first.
+    scheme
+        "folds" (five, at random), "leave-one-out", or "blocks" (five areas, which shows the error far from stations).
+    all_steps
+        Score every time step, and not a seeded sample of 24.
+    """
+    methods = list(dict.fromkeys(map(method_named, [method] if isinstance(method, str) else method)))
+    network = Network(stations, None, covariate, terrain, seed)
+    return network.validate(stations.variable(variable), methods, scheme, all_steps)
+
+
+def cube_of(network: Network, models: list[FieldModel], cells: Grid, intervals: bool = False) -> xr.Dataset:
+    cube = xr.Dataset()
+    for model in models:
+        fields = lazy_fields(model, cells, network.describer(cells, model.variable), intervals)
+        cube.update(labelled(model, fields, ("lat", "lon"), cells.coords))
+    # With several variables the thinnest network counts, so that no trend rests on filled gaps.
+    cube = cube.assign_coords(stations_reporting=reporting(np.min([model.reporting for model in models], 0)))
+    names = ", ".join(model.variable.label for model in models)
+    return order_extremes(cube, [model.variable for model in models]).assign_attrs(title=f"Gridded {names}")
+
+
+def reporting(counts: np.ndarray) -> xr.Variable:
+    return xr.Variable("time", counts.astype("int32"), {"long_name": "number of stations reporting", "units": "1"})
