@@ -47,7 +47,8 @@ def _tasks(arrays: Mapping[str, Any], put: Callable[..., Any]) -> tuple[dict, li
     from dask.array.core import slices_from_chunks
     from dask.task_spec import Task, TaskRef
 
-    graph, keys = _merged_graph(arrays), []
+    graph = _merged_graph(arrays)
+    keys: list[tuple[str, int]] = []
     stem = f"write-{uuid4().hex}"
     for name, array in arrays.items():
         for index, where in zip(np.ndindex(array.numblocks), slices_from_chunks(array.chunks), strict=True):

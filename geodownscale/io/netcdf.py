@@ -129,7 +129,7 @@ def _file_chunks(variable: xr.Variable) -> list[int]:
     for size, whole in zip(block[::-1], variable.shape[::-1], strict=True):
         room = max(_CHUNK_VALUES // prod(chunk), 1)
         # The last chunk along an axis takes its full room in the file.
-        snug = [n for n in range(1, min(size, room) + 1) if ceil(whole / n) * n <= 1.05 * whole] or [1]
+        snug = [n for n in range(1, min(size, room) + 1) if ceil(whole / n) * n <= 1.1 * whole] or [1]
         chunk.insert(0, max(snug, key=lambda n: n * (8 if size % n == 0 else 1)))
     return chunk
 

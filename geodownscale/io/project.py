@@ -99,7 +99,7 @@ def _validated(document: dict[str, Any], path: Path) -> dict[str, Any]:
     from pydantic import Field, TypeAdapter, ValidationError
 
     month = Annotated[int, Field(ge=1, le=12)]
-    types = get_type_hints(Settings) | {
+    types: dict[str, Any] = get_type_hints(Settings) | {
         **dict.fromkeys(LISTS, str | list[str]),
         **dict.fromkeys(("period", "future", "baseline"), str | int | list[int]),
         "region": str | list[float],

@@ -59,13 +59,9 @@ def borders(bounds: Bounds) -> Any:
     west, south, east, north = bounds
     margin = max(east - west, north - south, 2)
     view = shapely.box(west - margin, south - margin, east + margin, north + margin)
-    world = gpd.GeoSeries.from_wkb(_countries().set_index("name").geometry, crs=4326)
-    pieces = [
-        world[world.intersects(seen)].intersection(seen).translate(turn)
-        for turn in (-360, 0, 360)
-        for seen in [shifted(view, -turn)]
-    ]
-    found = gpd.GeoDataFrame(geometry=pd.concat(pieces)).dissolve("name").geometry
+    world = shapely.from_wkb(_countries().geometry)
+    turns = [shifted(shapely.intersection(world, shifted(view, -turn)), turn) for turn in (-360, 0, 360)]
+    found = gpd.GeoSeries(shapely.union_all(np.array(turns), axis=0), _countries().name, crs=4326)
     return found[shapely.area(found.to_numpy()) > 0]
 
 

@@ -95,12 +95,17 @@ def _write_draft(data: Any, draft: Path, form: str, inputs: list[Path], compress
 
 
 def _write_geotiff(data: Any, draft: Path, target: Path) -> None:
+    from rasterio.errors import RasterioIOError
+
     from geodownscale.io.geotiff import write_geotiff
 
     # The writer decides whether a style that is there may be replaced.
     if target.with_suffix(".qml").is_file():
         shutil.copy2(target.with_suffix(".qml"), draft.parent)
-    write_geotiff(data, draft)
+    try:
+        write_geotiff(data, draft)
+    except RasterioIOError as error:
+        raise OSError(f"Could not write {target}; the disk may be full ({error.__cause__ or error}).") from error
     for stale in (".aux.xml", ".ovr"):
         target.with_name(target.name + stale).unlink(missing_ok=True)
     draft.replace(target)
