@@ -9,7 +9,7 @@ from geodownscale.atlas import facts
 from geodownscale.atlas import wording as words
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale
-from geodownscale.atlas.panel import STIPPLE, Panel, separate_maps, shared_maps, symbol
+from geodownscale.atlas.panel import Panel, separate_maps, shared_maps, stipple_key, symbol
 from geodownscale.atlas.sheet import BODY, MARGIN, Box, Heading, Key, Note, Sheet
 from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE, SERIES
 from geodownscale.atlas.summary import change
@@ -41,7 +41,9 @@ def trend_page(sheet: Sheet, chapter: Chapter) -> None:
         Heading("What it shows"),
         " ".join(change(result)),
         Heading("Key"),
-        Key("Dotted: significant by the Mann-Kendall test, allowing for the number of cells tested", STIPPLE),
+        stipple_key(
+            "significant by the Mann-Kendall test, allowing for the number of cells", result.trend["significant"].any()
+        ),
         *keys,
     )
 
@@ -71,7 +73,7 @@ def _ranked_stations(sheet: Sheet, box: Box, own: pd.DataFrame, units: str) -> N
         axes.plot(
             x[chosen], 10 * ranked["slope"][chosen], **symbol(marker, "white" if marker == "o" else INK, 3.5 * size)
         )
-    axes.set_xticks([])
+    axes.set_xticks([0, x[-1]], ["lowest", "highest"])
 
 
 def _by_significance(own: pd.DataFrame) -> dict[str, pd.Series]:
@@ -106,8 +108,8 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     titles = [f"Mode {mode + 1}: {words.percent(share)}" for mode, share in enumerate(eof["variance_fraction"].values)]
     scales = [chapter.change_scale([pattern], "Departure") for pattern in patterns]
     maps, charts = BODY.inset(bottom=1.65), BODY.inset(top=BODY.height - 1.55).cells(1, count)
-    beside = BODY.inset(right=2.8)
-    if chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
+    beside = BODY.inset(right=2.95)
+    if 1.2 * chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
         maps, charts = beside, BODY.inset(left=BODY.width - 2.6).cells(MOST_MODES, 1)
     separate_maps(sheet, chapter.base, maps, list(zip(titles, patterns, scales, strict=True)))
     for mode, box in enumerate(charts[:count]):
@@ -119,8 +121,9 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     _variance(sheet, MARGIN.inset(top=MARGIN.height - 1.55), eof)
     sheet.notes(
         Heading("How to read it"),
-        "Each map is a way in which years differ from the mean, drawn at a strength of 1. Places of one colour vary together, and opposite "
-        "colours in opposite ways. The percentage is its share of all the variation; the line, its strength each year.",
+        "Each map is a way in which years differ from the mean, drawn at a strength of 1. Places of one colour vary "
+        "together, and opposite colours in opposite ways. The percentage is its share of all the variation; the line, "
+        "its strength each year.",
         Key("90% of the simulated futures", {"color": RULE, "linewidth": 7}) if "pc_low" in eof else None,
         eof.attrs.get("verdict"),
         *notes,

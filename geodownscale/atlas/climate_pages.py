@@ -45,6 +45,8 @@ def _extreme_stations(sheet: Sheet, box: Box, chapter: Chapter, known: pd.DataFr
         (str(name), words.with_units(words.fixed(height, 0), "m"), words.level(mean, chapter.variable))
         for name, height, mean in ranked[["elevation", "mean"]].itertuples()
     ]
+    if len(ranked) < len(known):
+        rows.insert(count, ("…", "", ""))
     sheet.text(box.x, box.y + 0.14, f"{most.capitalize()} and {least} stations", 9.5, True, box.width)
     sheet.notes(Table(("Station", "Height", "Mean"), rows), box=box.inset(top=0.25), size=9)
 
@@ -117,16 +119,13 @@ def _extremes(sheet: Sheet, box: Box, chapter: Chapter, fields: dict[str, xr.Dat
             rows.append(
                 [
                     name,
-                    *(
-                        cell
-                        for value, place, _ in ends
-                        for cell in (words.level(value, chapter.variable), f"in {place}")
-                    ),
+                    *(cell for value, place, _ in ends for cell in (place[4:], words.level(value, chapter.variable))),
                 ]
             )
     least, most = words.extreme_words(chapter.variable)
     sheet.notes(
-        Table((part.capitalize(), least.capitalize(), "", most.capitalize(), ""), rows), box=box.inset(1.5, 0, 1.1)
+        Table((part.capitalize(), f"{least.capitalize()} place", "", f"{most.capitalize()} place", ""), rows),
+        box=box.inset(1.5, 0, 1.1),
     )
 
 

@@ -17,7 +17,9 @@ from geodownscale.atlas.wording import evenly_written
 from geodownscale.core.colours import ramp
 from geodownscale.core.layers import colour_limits
 
-_LADDER = np.array([1, 2, 3, 5, 7.5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100]) / 100
+# The name of one of Crameri's, or the colours themselves.
+Palette = str | tuple[str, ...]
+_RUNGS = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10])
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Scale:
 
 
 def scale_for(
-    fields: list[Any], palette: str, label: str, *, diverging: bool = False, skewed: bool = False, classes: int = 16
+    fields: list[Any], palette: Palette, label: str, *, diverging: bool = False, skewed: bool = False, classes: int = 16
 ) -> Scale:
     """One scale for all the fields. Classes of a `skewed` one widen upwards, so that small values can be told apart."""
     values = np.concatenate([np.ravel(field) for field in fields]).astype(float)
@@ -57,7 +59,7 @@ def scale_for(
     step = edges[1] - edges[0]
     edges = edges[(edges > low - 0.999 * step) & (edges < high + 0.999 * step)]
     if skewed and 0 <= low < high / 8:
-        rungs = np.unique(np.outer([1, 10], _LADDER[2:]).round(3)) * 10 ** np.floor(np.log10(high))
+        rungs = _RUNGS * 10 ** np.floor(np.log10(high))
         edges = np.r_[0, _widening(rungs[: np.searchsorted(rungs, high) + 1], classes)]
     colours = shades(palette, len(edges) - 1, diverging)
     if diverging:
@@ -74,10 +76,10 @@ def _widening(rungs: np.ndarray, classes: int) -> np.ndarray:
     return np.unique(rungs[np.abs(rungs - wanted[:, None]).argmin(1)])
 
 
-def shades(palette: str, count: int, diverging: bool = False) -> np.ndarray:
+def shades(palette: Palette, count: int, diverging: bool = False) -> np.ndarray:
     """The palette without its ends, which vanish against the paper and against black symbols."""
     places = np.linspace(0.12, 0.88, count) if diverging else np.linspace(0.03, 0.78, count)
-    return LinearSegmentedColormap.from_list(palette, ramp(palette))(places)
+    return LinearSegmentedColormap.from_list("", ramp(palette) if isinstance(palette, str) else palette)(places)
 
 
 def colour_bar(sheet: Sheet, scale: Scale, under: Box) -> None:
@@ -107,7 +109,7 @@ def _labels(edges: np.ndarray, signed: bool, pitch: float) -> list[tuple[int, st
     counts = np.rint(edges / steps[0]) if even else np.arange(len(edges))
     for stride in (1, 2, 4, 5, 10, 20) if even else (1, 2, 3, 4):
         chosen = np.flatnonzero(counts % stride == 0)
-        texts = evenly_written(edges[chosen], signed)
+        texts = evenly_written(edges[chosen], signed) if even else [f"{edge:,.10g}" for edge in edges[chosen]]
         if max((width_of(text, 7.5) for text in texts), default=0) + 0.09 <= stride * pitch:
             break
     return list(zip(chosen.tolist(), texts, strict=True))

@@ -12,7 +12,7 @@ from geodownscale.atlas import wording as words
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale
 from geodownscale.atlas.future_pages import caveats
-from geodownscale.atlas.panel import STIPPLE, separate_maps, symbol
+from geodownscale.atlas.panel import separate_maps, stipple_key, symbol
 from geodownscale.atlas.sheet import BODY, Box, Heading, Key, Note, Sheet
 from geodownscale.atlas.style import MUTED
 
@@ -76,8 +76,9 @@ def district_maps_page(sheet: Sheet, chapter: Chapter) -> None:
         ends = np.unique(ranked[[0, -1]])
         panel.symbols(pd.DataFrame(points[ends], columns=["lon", "lat"]), _END)
         panel.names(*points[ends].T, list(names[ends]), size=7.5)
-    tested = any(each.significant.any() or each.doubtful.any() for each in measures)
-    key = Key("Dotted: the trend is significant in most of the district", STIPPLE) if tested else None
+    dotted = any(each.significant.any() for each in measures)
+    tested = dotted or any(each.doubtful.any() for each in measures)
+    key = stipple_key("the trend is significant in most of the district", dotted) if tested else None
     sheet.notes(Heading("Key"), Key("The highest and the lowest district", _END), key, *_notes(chapter))
 
 

@@ -72,6 +72,12 @@ def station_counts(trends: pd.DataFrame) -> tuple[int, int, int]:
     return int((slopes > 0).sum()), int((slopes < 0).sum()), int(trends["slope"].count())
 
 
+def typical_change(projection: Projection) -> tuple[float, float, float]:
+    """The area means of the change and of the ends of its range."""
+    shift, low, high = (float(area_mean(projection.mean[f"change{end}"])) for end in ("", "_low", "_high"))
+    return shift, low, high
+
+
 def model_of(projection: Projection) -> str:
     return str(projection.mean.attrs.get("model", next(iter(projection.backtest.get("model", [])), "")))
 

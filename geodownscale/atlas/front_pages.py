@@ -15,7 +15,8 @@ from geodownscale.atlas.style import ACCENT, MUTED, PALE, SERIES
 from geodownscale.atlas.summary import sections
 from geodownscale.core.sphere import cartesian_km
 
-TERRAIN_PALETTE = "bilbao_r"
+# Green lowlands to brown hills, darkening all the way so that it reads without colour too.
+TERRAIN_PALETTE = ("#e4f1d5", "#cfdba2", "#d2b97e", "#b98d5f", "#8a614a", "#4a3630")
 
 
 def summary_page(sheet: Sheet, chapter: Chapter, contents: Sequence[tuple[str, int]]) -> None:
@@ -25,9 +26,8 @@ def summary_page(sheet: Sheet, chapter: Chapter, contents: Sequence[tuple[str, i
     headlines = _headlines(chapter)
     for box, (number, caption) in zip(BODY._replace(height=0.95).cells(1, len(headlines), 0.1), headlines, strict=True):
         sheet.fill(box, PALE)
-        sheet.text(
-            box.x + 0.12, box.y + 0.37, number, 17 if len(number) < 16 else 11, True, box.width - 0.2, color=ACCENT
-        )
+        number = number.replace("percentage points", "points")
+        sheet.text(box.x + 0.12, box.y + 0.37, number, min(17, 240 / len(number)), True, box.width - 0.2, color=ACCENT)
         sheet.notes(caption, box=box.inset(0.12, 0.48, 0.08, -0.08), size=8.5)
     notes: list[Note] = []
     for heading, sentences in sections(result, maps).items():
@@ -59,7 +59,7 @@ def _headlines(chapter: Chapter) -> list[tuple[str, str]]:
         if len(changes) > 1:
             change = words.change_range(min(changes), max(changes), variable)
             change = words.with_units(change, words.change_units(variable))
-        low, high = (facts.area_mean(first.mean[end]) for end in ("change_low", "change_high"))
+        _, low, high = facts.typical_change(first)
         kind = "By scenario" if len(changes) > 1 else "Uncertain change" if low < 0 < high else "Projected change"
         found.append((change, f"{kind}, {words.span(first.baseline)} to {words.span(first.future)}"))
     if np.isfinite(margin := facts.area_mean(facts.half_range(result.mean))):
@@ -94,8 +94,8 @@ def stations_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.notes(
         Heading("Key"),
         Key("Weather station", look | {"ms": 5}),
-        Key("The stations", {"color": SERIES[0], "linewidth": 1.5}),
-        Key("The map's cells", {"color": MUTED, "linewidth": 1.5}),
+        Key("Stations, in the charts", {"color": SERIES[0], "linewidth": 1.5}),
+        Key("Cells, in the charts", {"color": MUTED, "linewidth": 1.5}),
         Heading("What the stations cover"),
         _height_cover(chapter),
         f"Half of the cells are within {half} km of a station, and the farthest is {farthest} km from one.",

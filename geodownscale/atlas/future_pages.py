@@ -7,14 +7,13 @@ from geodownscale.atlas import wording as words
 from geodownscale.atlas.change_pages import draw_eof, observed_series
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.colours import Scale, shades
-from geodownscale.atlas.panel import STIPPLE, separate_maps, shared_maps
+from geodownscale.atlas.panel import separate_maps, shared_maps, stipple_key
 from geodownscale.atlas.sheet import BODY, Heading, Key, Note, Sheet, Table
 from geodownscale.atlas.style import ACCENT, RULE, SERIES
 from geodownscale.atlas.summary import backtest_verdict, expectation, statement
 from geodownscale.core.layers import DOUBT_PALETTE
 from geodownscale.core.results import Projection
 
-_CLEAR_CHANGE = Key("Dotted: the 90% range of the change excludes zero", STIPPLE)
 _MODELS = {
     "trend-xgboost": (
         "Trend + XGBoost",
@@ -45,6 +44,11 @@ def _clear_change(chapter: Chapter, projection: Projection) -> np.ndarray:
     return (low > 0) | (high < 0)
 
 
+def _change_key(chapter: Chapter) -> Key:
+    dotted = any(_clear_change(chapter, each).any() for each in chapter.result.projections)
+    return stipple_key("the 90% range of the change excludes zero", dotted)
+
+
 def projection_page(sheet: Sheet, chapter: Chapter) -> None:
     (projection,) = chapter.result.projections
     sheet.subtitle(_compared(projection) + (f", under {projection.scenario}" if projection.scenario else ""))
@@ -57,7 +61,7 @@ def projection_page(sheet: Sheet, chapter: Chapter) -> None:
     body = chapter.base.body(sheet, 2, own_bars=True)
     separate_maps(sheet, chapter.base, body, fields)[1].stipple(_clear_change(chapter, projection), scale(change))
     shows = " ".join(expectation(projection, chapter.result))
-    sheet.notes(Heading("What it shows"), shows, _CLEAR_CHANGE, *caveats(chapter))
+    sheet.notes(Heading("What it shows"), shows, _change_key(chapter), *caveats(chapter))
 
 
 def scenario_means_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -79,11 +83,11 @@ def scenario_changes_page(sheet: Sheet, chapter: Chapter) -> None:
     panels = shared_maps(sheet, chapter.base, chapter.base.body(sheet, len(fields)), scale, fields)
     for panel, each, (name, values) in zip(panels, projections, fields, strict=True):
         panel.stipple(_clear_change(chapter, each), scale(values))
-        change, low, high = (facts.area_mean(each.mean[end]) for end in ("change", "change_low", "change_high"))
+        change, low, high = facts.typical_change(each)
         central = words.fixed(change, words.change_decimals(max(abs(low), abs(high)), variable), True)
         rows.append((name, central, words.change_range(low, high, variable)))
     heading = Heading(words.in_units("At a typical place", words.change_units(variable)))
-    sheet.notes(heading, Table(("Scenario", "Change", "90% range"), rows), _CLEAR_CHANGE, *caveats(chapter))
+    sheet.notes(heading, Table(("Scenario", "Change", "90% range"), rows), _change_key(chapter), *caveats(chapter))
 
 
 def series_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -94,7 +98,7 @@ def series_page(sheet: Sheet, chapter: Chapter) -> None:
     for number, projection in enumerate(projections):
         regional, colour = projection.regional, SERIES[number % len(SERIES)]
         band = {"color": colour, "alpha": 0.22 if len(projections) == 1 else 0.11, "linewidth": 0}
-        # Half a year more at each end gives a single year some width.
+        # A little more at each end gives a single year some width.
         years = regional.index.to_numpy(float)
         padded = np.r_[years[0] - 0.3, years, years[-1] + 0.3]
         axes.fill_between(padded, *(np.pad(regional[end], 1, "edge") for end in ("low", "high")), **band)
@@ -131,7 +135,7 @@ def projected_trend_page(sheet: Sheet, chapter: Chapter) -> None:
         Table(("", "Per decade", "Significant"), rows),
         Heading("How to read it"),
         "Each simulated future has its own run of high and low years, which can hide a real trend over a short span.",
-        Key("Dotted: significant in most futures", STIPPLE),
+        stipple_key("significant in most futures", any((share > 50).any() for share in shares)),
         *caveats(chapter),
     )
 

@@ -11,6 +11,7 @@ from geodownscale.atlas import change_pages, climate_pages, district_pages, evid
 from geodownscale.atlas.basemap import Basemap
 from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.facts import backtest_means
+from geodownscale.atlas.geography_page import geography, geography_page
 from geodownscale.atlas.sheet import Sheet
 from geodownscale.atlas.style import styled
 from geodownscale.atlas.wording import capitalised
@@ -95,8 +96,8 @@ def _topics(chapter: Chapter) -> list[tuple[str, str, Draw]]:
         (
             "geography",
             "Evidence: position and height",
-            evidence_pages.geography_page,
-            len(evidence_pages.geography(chapter)),
+            geography_page,
+            len(geography(chapter)),
         ),
         ("backtest", "Evidence: the projection's back-test", future_pages.backtest_page, tested),
     ]

@@ -15,7 +15,7 @@ from matplotlib.transforms import Affine2D
 
 from geodownscale.atlas.basemap import Basemap, Frame, as_path
 from geodownscale.atlas.colours import Scale, colour_bar
-from geodownscale.atlas.sheet import Box, Sheet
+from geodownscale.atlas.sheet import Box, Key, Sheet
 from geodownscale.atlas.style import INK, MUTED
 from geodownscale.atlas.typeset import shorten, width_of
 from geodownscale.core.sphere import EARTH_RADIUS_KM, wrap_near
@@ -32,6 +32,11 @@ def symbol(marker: str, face: Any = INK, size: float = 5, edge: Any = INK) -> di
 
 
 STIPPLE = symbol("o", INK, 1.3, "none")
+
+
+def stipple_key(meaning: str, dotted: Any) -> Key:
+    """With no dots, a reader might not notice that they are missing."""
+    return Key(f"Dotted: {meaning}.{'' if dotted else ' Here that holds nowhere.'}", STIPPLE)
 
 
 class Panel:
@@ -92,10 +97,10 @@ class Panel:
         """In the corner with least of the region."""
         base, box = self.base, self.box
         km_per_inch = np.radians(base.north - base.south) * EARTH_RADIUS_KM / box.height
-        longest = np.clip(0.25 * box.width, 0.4, 1.1) * km_per_inch
+        longest = np.clip(0.25 * box.width, min(0.4, 0.5 * box.width), 1.1) * km_per_inch
         km = max(each for each in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(longest)) if each <= longest)
         label, length = f"{km:,g} km", km / km_per_inch
-        if base.north - base.south > 15 and box.width > 1.2:
+        if base.north - base.south > 15 and box.width > 1.9:
             label += f" at {_degrees(round(base.middle), 'SN')}"
         width = max(length, width_of(label, 6.5)) + 0.1
         corners = [

@@ -168,7 +168,7 @@ class Sheet:
     def _table(self, table: Table, box: Box, size: float) -> None:
         rows, step = [table.head, *table.rows], 1.1 * size * LEADING
         widths = [max(width_of(row[column], size, True) for row in rows) for column in range(len(table.head))]
-        gap = np.clip((box.width - sum(widths)) / len(widths), 0.08, 0.4)
+        gap = max((box.width - sum(widths)) / len(widths), 0.08)
         rights = box.right - np.cumsum([0, *(width + gap for width in widths[:0:-1])])[::-1]
         for number, row in enumerate(rows):
             y, bold, ink = box.y + number * step, bool(number) and row[0] == table.strong, INK if number else MUTED

@@ -105,26 +105,31 @@ def _station_verdict(result: VariableMaps) -> list[str]:
 
 
 def _outlook(result: VariableMaps) -> list[str]:
-    if not result.projections:
-        return []
-    return [sentence for each in result.projections for sentence in expectation(each, result)] + [statement(result)]
+    if len(result.projections) < 2:
+        return [sentence for each in result.projections for sentence in (*expectation(each, result), each.statement)]
+    first, outcomes = result.projections[0], []
+    for each in result.projections:
+        shift, low, high = facts.typical_change(each)
+        interval = change_range(low, high, result.variable)
+        outcomes.append(f"{amount(shift, result.variable, True)} under {each.scenario} ({interval})")
+    return [
+        f"The projected change from {span(first.baseline)} to {span(first.future)} is "
+        f"{', '.join(outcomes[:-1])} and {outcomes[-1]}.",
+        "In brackets are the 90% ranges at a typical place.",
+        statement(result),
+    ]
 
 
 def expectation(projection: Projection, result: VariableMaps) -> list[str]:
-    variable = result.variable
-    value, shift, low, high = (
-        facts.area_mean(projection.mean[name]) for name in ("value", "change", "change_low", "change_high")
-    )
+    variable, value = result.variable, facts.area_mean(projection.mean["value"])
+    shift, low, high = facts.typical_change(projection)
     opening = f"Under {projection.scenario}, the" if projection.scenario else "The"
-    against = f"a change of {amount(shift, variable, True)} from {span(projection.baseline)}"
-    central = f"{opening} projected mean for {span(projection.future)} is {level(value, variable)}, {against}"
-    interval = change_range(low, high, variable)
-    if len(result.projections) > 1:
-        return [f"{central} (90% range at a typical place {interval}{', so of uncertain sign' * int(low < 0 < high)})."]
+    relative = f" ({words.fixed(100 * shift / (value - shift), 1, True)}%)" if variable.summed and value > shift else ""
     return [
-        f"{central}.",
-        f"At a typical place the 90% range of that change is {interval}"
-        f"{', so it could be a rise or a fall' * int(low < 0 < high)}.",
+        f"{opening} projected mean for {span(projection.future)} is {level(value, variable)}, "
+        f"a change of {amount(shift, variable, True)}{relative} from {span(projection.baseline)}.",
+        f"At a typical place the 90% range of that change is {change_range(low, high, variable)}"
+        f"{', so it could be a rise or a fall' if low < 0 < high else ''}.",
     ]
 
 

@@ -97,7 +97,9 @@ def level_decimals(size: float, variable: Variable) -> int:
 
 
 def change_decimals(size: float, variable: Variable) -> int:
-    return min(decimals_for(size, 2), 2 if variable.kind in ("temperature", "rain", "humidity") else 9)
+    if variable.kind in ("temperature", "humidity"):
+        return 2
+    return min(decimals_for(size, 2), 1 if variable.summed else 9)
 
 
 def level(number: float, variable: Variable) -> str:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Read as a figure is drawn, not as it is made. Hinting would change the widths that the lines were broken for.
+_SAVING: Any = {"text.hinting": "no_hinting", "pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": None}
 
 
 def write_atlas(pages: Iterable[tuple[str, "Figure"]], folder: str | Path, *, title: str = "") -> list[Path]:
@@ -24,7 +27,7 @@ def write_atlas(pages: Iterable[tuple[str, "Figure"]], folder: str | Path, *, ti
     about = {"Title": title, "Creator": "geodownscale", "CreationDate": None}
     saving = {}
     with (
-        mpl.rc_context({"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": None}),
+        mpl.rc_context(_SAVING),
         PdfPages(Path(folder) / "atlas.pdf", metadata=about) as book,
         ThreadPoolExecutor(1) as compressor,
     ):

@@ -1,0 +1,80 @@
+"""How the stations' means depend on latitude, longitude and elevation."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from geodownscale.atlas import wording as words
+from geodownscale.atlas.chapter import Chapter
+from geodownscale.atlas.evidence_pages import MOST_POINTS
+from geodownscale.atlas.panel import symbol
+from geodownscale.atlas.sheet import BODY, Heading, Sheet
+from geodownscale.atlas.style import INK, SERIES
+from geodownscale.core.sphere import wrap_near
+
+# Each term's name and units, and the step for which its effect is quoted.
+_TERMS = {
+    "lat": ("Latitude", "°N", 1, "degree north"),
+    "lon": ("Longitude", "°E", 1, "degree east"),
+    "elevation": ("Elevation", "m", 100, "100 m up"),
+}
+
+
+def geography(chapter: Chapter) -> pd.DataFrame:
+    """The stations' means beside those of their coordinates that vary; empty if they are too few to fit."""
+    table = chapter.at_stations(chapter.result.station_means.to_frame("mean"))
+    table = table.assign(lon=wrap_near(table["lon"], chapter.base.centre))
+    table = table.loc[:, table.nunique() > 1].dropna()
+    return table if "mean" in table and 1 < table.shape[1] <= len(table) - 2 else pd.DataFrame()
+
+
+def geography_page(sheet: Sheet, chapter: Chapter) -> None:
+    result, variable, table = chapter.result, chapter.variable, geography(chapter)
+    sheet.subtitle(f"{result.mean_label} at {words.counted(len(table), 'station')}, {words.span(result.period)}")
+    terms, boxes, sentences = [each for each in _TERMS if each in table], BODY.cells(2, 3), []
+    for number, term in enumerate(terms):
+        name, units, per, per_words = _TERMS[term]
+        across = words.in_units(name, units)
+        title = f"{name}: r = {words.fixed(table[term].corr(table['mean']), 2)}"
+        alone = sheet.chart(boxes[number], title, across)
+        _fitted_scatter(alone, table[term], table["mean"])
+        x, y, slope, margin = partial_effect(table, term)
+        adjusted = sheet.chart(boxes[number + 3], "With the others held equal", across)
+        _fitted_scatter(adjusted, x, y)
+        adjusted.update_datalim(alone.dataLim)  # so that a small effect looks small
+        if abs(slope) > margin:
+            interval = words.change_range(per * (slope - margin), per * (slope + margin), variable)
+            sentences.append(f"{name}: {words.amount(per * slope, variable, True)} per {per_words} ({interval}).")
+        else:
+            sentences.append(f"{name}: no clear effect.")
+    sheet.notes(
+        Heading("With the others held equal"),
+        *sentences,
+        Heading("How to read it"),
+        words.in_units("Each dot is a station, and the vertical axis is its mean", variable.symbol) + ". "
+        "The top row takes one factor at a time, with its correlation r. The bottom row first removes what the "
+        "other factors explain, since high ground, for one, may all lie in one corner.",
+        "The 90% ranges in brackets treat the stations as independent. Neighbours are not, so true ranges are wider.",
+    )
+
+
+def partial_effect(table: pd.DataFrame, term: str) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The added-variable points of one term of a linear regression, its slope, and half of the slope's 90% range."""
+    from scipy.special import stdtrit
+
+    centred = table - table.mean()
+    others, pair = centred.drop(columns=["mean", term]).to_numpy(), centred[[term, "mean"]].to_numpy()
+    x, y = (pair - others @ np.linalg.lstsq(others, pair)[0]).T
+    slope, margin, freedom = 0.0, np.inf, len(table) - table.shape[1]
+    if x.std() > 1e-6 * table[term].std():  # else the others determine it
+        slope = x @ y / (x @ x)
+        margin = stdtrit(freedom, 0.95) * np.sqrt(np.square(y - slope * x).sum() / freedom / (x @ x))
+    return x + table[term].mean(), y + table["mean"].mean(), slope, margin
+
+
+def _fitted_scatter(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    x, y, every = np.asarray(x), np.asarray(y), -(-len(x) // MOST_POINTS)
+    axes.plot(x[::every], y[::every], **symbol("o", SERIES[0], 4 if len(x) < 100 else 2.4, "none"), alpha=0.7)
+    if np.ptp(x) > 1e-6:
+        ends = np.array([x.min(), x.max()])
+        axes.plot(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), color=INK, linewidth=1)
