@@ -20,9 +20,11 @@ def read_warming(source: str | Path | pd.DataFrame) -> pd.DataFrame:
     where = "--warming" if isinstance(source, pd.DataFrame) else str(source)
     table = source if isinstance(source, pd.DataFrame) else read_table(source)
     table = table.reset_index() if table.index.name else table
-    table = table.rename(columns=lambda name: str(name).strip()).dropna(how="all").dropna(how="all", axis=1)
+    table = table.rename(columns=lambda name: str(name).strip()).dropna(how="all")
+    # Remarks, and columns left empty.
+    table = table.loc[:, [pd.to_numeric(column, errors="coerce").notna().any() for _, column in table.items()]]
     if table.shape[1] < 3:
-        raise InputError(f"{where} has only the columns: {', '.join(table.columns)}. {_LAYOUT}")
+        raise InputError(f"{where} has numbers only in: {', '.join(table.columns)}. {_LAYOUT}")
     numbers = pd.DataFrame({name: _numbers(column, where) for name, column in table.items()})
     years = numbers.pop(_column(numbers, "year"))
     if not (years.between(1000, 3000) & (years % 1 == 0)).all():

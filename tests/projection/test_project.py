@@ -157,6 +157,7 @@ def globe():
 @pytest.mark.parametrize("other_baseline", [0, 0.3])
 def test_scenarios_scale_the_local_pattern(globe, other_baseline):
     globe[["Level", "Rising"]] += other_baseline
+    globe["Remarks"] = "checked"
     field = cube(20 + 0.02 * elapsed(30) * np.array([1, 2]) + 0.02 * noise(360, 3, 2))
     level, rising = project(field, future="2070-2090", warming=globe, analyse=False)
     assert (level.scenario, rising.scenario) == ("Level", "Rising")
@@ -168,7 +169,7 @@ def test_scenarios_scale_the_local_pattern(globe, other_baseline):
     ("spoil", "message"),
     [
         (lambda table: table[["year", "observed"]], "one per scenario"),
-        (lambda table: table.assign(Level="warm"), "'warm' is not a number"),
+        (lambda table: table.assign(Level=table.Level.astype(object).fillna("warm")), "'warm' is not a number"),
         (lambda table: table.assign(observed=table.observed.mask(table.year == 1960, -99)), "moves by over"),
         (lambda table: pd.concat([table, table.assign(observed=0.5)]), "1950 has two different values"),
     ],
