@@ -96,16 +96,12 @@ def _read_sheet(sheet: Sheet) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
 
 
 def _is_point(name: str, lat: str, lon: str, lat_heading: str) -> bool:
-    """False for an empty row, a repeated header, a row of units and a row of totals."""
+    """False for an empty row, a note, a repeated header, a row of units and a row of totals."""
     if lat == lat_heading or is_summary(name):
         return False
-    return bool(re.search(r"\d", lat + lon)) or (
-        bool(name)
-        and cells.is_missing(lat)
-        and cells.is_missing(lon)
-        and len(name) < 40
-        and not name.startswith(("`", "#"))
-    )
+    if cells.is_missing(lat) and cells.is_missing(lon):
+        return bool(re.fullmatch(r"\w[^:]*", name)) and len(name.split()) < 5
+    return bool(re.search(r"\d", lat + lon))
 
 
 def _texts(sheet: Sheet, column: int) -> list[str]:

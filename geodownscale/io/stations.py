@@ -148,7 +148,7 @@ def _tabulate(
     place = places[0] + (" and the other tables" if places[1:] else "")
     for part in parts:
         columns = sites.get_indexer([spelled.get(name, name) for name in part.names]).astype(np.int32)
-        left_out = [name for name, column in zip(part.names, columns, strict=True) if column < 0]
+        left_out = [name for name, column in zip(part.names, columns, strict=True) if name and column < 0]
         part.findings = [rows[~(rows.station.isin(left_out) & rows.date.notna())] for rows in part.findings]
         part.names, part.station = list(sites), columns[part.station]
         part.keep(part.station >= 0)

@@ -31,7 +31,8 @@ def read_table(source: Source, *, date_order: str | None = None) -> pd.DataFrame
 def _is_data(row: list[str], header: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     note = len(filled) == 1 < len(header) and not (cells.is_number(filled[0]) or dates.looks_like_date(filled[0]))
-    return bool(filled) and row != header and not note and not is_summary(filled[0])
+    undated = any(role(heading) in TIME_ROLES for heading in header) and not any(map(str.isdigit, "".join(row)))
+    return bool(filled) and row != header and not (note or undated or is_summary(filled[0]))
 
 
 def _typed(sheet: Sheet, column: int, rows: np.ndarray, texts: np.ndarray, date_order: str | None) -> np.ndarray:
@@ -40,7 +41,7 @@ def _typed(sheet: Sheet, column: int, rows: np.ndarray, texts: np.ndarray, date_
         seconds = dates.read_dates(chosen, sheet.where(column), date_order).seconds
         _refuse(sheet, column, rows[(seconds <= dates.IMPOSSIBLE) & (texts != "")], "a date such as 2001-12-31")
         return seconds.astype("M8[s]")
-    if its_role in STATION_ROLES or not holds_numbers(sheet, column):
+    if (its_role in STATION_ROLES and sheet.header[column].lower() != "index") or not holds_numbers(sheet, column):
         return np.where(texts == "", None, texts)  # type: ignore[call-overload]
     read = cells.numbers(chosen, sheet.where(column), sheet.decimal)
     _refuse(sheet, column, rows[read.state == cells.UNREADABLE], "a plain number")

@@ -106,7 +106,7 @@ class Axes:
             named = self._station_labels[0] if "station" in self.keys else np.zeros(len(notes), int)
             # A station's row without values is no title, even if its id looks like a year.
             stations = np.isin(named, named[~notes]) if "station" in self.keys else np.zeros(len(notes), bool)
-            for row in np.flatnonzero(notes & ~stations):
+            for row in np.flatnonzero(notes & ~stations).tolist():
                 if said := read([cells.tidy(" ".join(self.sheet.row(row)))]):
                     codes[row] = len(found)
                     found.append(said)

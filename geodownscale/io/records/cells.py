@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from geodownscale.core.errors import InputError
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
+TRACE = dict.fromkeys(["t", "tr", "tr.", "trace", "trce", "nil"], 0.0)
 READ, MARKED_MISSING, UNREADABLE = 0, 1, 2
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -23,7 +24,7 @@ _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\u200b\u200e\u200f\uf
 
 
 class Numbers(NamedTuple):
-    """Values, NaN where there is none; why each is NaN; and the units typed after them, "" among them if some have none."""
+    """Values, or NaN; why each is NaN; and the units typed after them, with "" if some have none."""
 
     values: np.ndarray
     state: np.ndarray
@@ -86,7 +87,7 @@ def numbers(column: Column, where: str, decimal: str | None = ".", words: dict[s
     textual = pa.types.is_string(column.type)
     if pa.types.is_float32(column.type):
         column = as_text(column)  # So that 99.9 stays 99.9.
-    if not pa.types.is_temporal(column.type) and not (textual and decimal == ","):
+    if not pa.types.is_temporal(column.type) and (decimal == "." or not textual):
         try:
             values = column.cast(pa.float64(), safe=False).to_numpy()
             if not np.isinf(values).any():
@@ -99,14 +100,18 @@ def numbers(column: Column, where: str, decimal: str | None = ".", words: dict[s
 
 
 def _read_distinct(texts: pa.Array, where: str, decimal: str | None, words: dict[str, float]) -> Numbers:
-    pattern = r"^[+-]?\d+$" if decimal == "," else f"^{_PLAIN}$"
-    plain = pc.match_substring_regex(texts, pattern)
-    values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+    either_way = pc.match_substring_regex(texts, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
+    pointed = pc.replace_substring(texts, ",", ".")
+    plain = pc.and_not(pc.match_substring_regex(pointed, f"^{_PLAIN}$"), either_way)
+    points, commas = (pc.sum(pc.and_(plain, pc.match_substring(texts, mark)), min_count=0).as_py() for mark in ".,")
+    mark = "," if commas > points else "." if points else decimal
+    if mark == "," and not (pc.any(plain).as_py() or pc.any(pc.match_substring(texts, ",")).as_py()):
+        mark = None
+    if mark:
+        plain = pc.or_(plain, pc.and_(either_way, pc.match_substring(texts, mark)))
+    values = pc.if_else(plain, pointed, None).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
     rest = np.flatnonzero(~np.isfinite(values))
     typed = [western(tidy(text)) for text in texts.take(rest).to_pylist()]
-    mark = decimal_mark(typed + texts.filter(plain)[:500].to_pylist()) or decimal
-    if mark == "," and not any("," in text for text in typed) and not pc.any(plain).as_py():
-        mark = decimal_mark(typed)
     state, suffixes = np.zeros(len(texts), np.int8), {""} if len(rest) < len(texts) else set()
     for at, text in zip(rest, typed, strict=True):
         values[at] = words.get(text.casefold(), np.nan)

@@ -147,7 +147,8 @@ def choose(
     subject = _subject(tables[0], by_name=True)
     holds = f"seems to hold {subject.label}" if subject else "does not say what it holds"
     raise InputError(
-        f"{passed_over[0]} {holds}, so '{name}' was not found. Put the variable in each file's name, or change --variable."
+        f"{passed_over[0]} {holds}, so '{name}' was not found. "
+        "Put the variable in each file's name, or change --variable."
     )
 
 

@@ -100,12 +100,16 @@ def read_texts(texts: list[str], where: str, order: str | None) -> Times:
     serial = sum(bool(re.fullmatch(r"\s*\d{5}([.,]\d+)?\s*", text)) for text in texts) > len(texts) / 10
     parts = np.array([_parse(text, serial) for text in texts], float).reshape(-1, 5).T
     year, month, day, clock, swappable = *parts[:4], parts[4] > 0
+    short = (year < 100) & (month > 0)
+    doubted = short & swappable
+    # As days of the month, the "years" would fill each month.
+    last = set(year[doubted])
+    if len(last) >= 28 and max(last) <= 31 and max(month[doubted]) <= 12:
+        example = texts[doubted.argmax()]
+        raise InputError(f"{where}: in '{example}' the year could be first or last. Write years with four digits.")
     if swappable.any() and _order(texts, day, month, swappable, where, order) == "mdy":
         day, month = np.where(swappable, month, day), np.where(swappable, day, month)
-    if (short := (year < 100) & (month > 0)).any():
-        if swappable.any() and 28 <= year[short].max() <= 31 and np.ptp(day[short]) < np.ptp(year[short]) - 3:
-            example = texts[short.argmax()]
-            raise InputError(f"{where}: in '{example}' the year could be first or last. Write years with four digits.")
+    if short.any():
         year = np.where(short, year + np.where(year + 2000 > date.today().year, 1900, 2000), year)
         log.warning(f"{where}: two-digit years were read as {year[short].min():.0f} to {year[short].max():.0f}.")
     dated = np.isfinite(year)

@@ -49,7 +49,7 @@ def read_delimited(data: bytes, place: str, name: str, wanted: HeaderTest) -> Sh
     body = [row for row in rows[start:] if any(row)]
     if body and all(len(row) == len(header) + 1 and row[0] == str(number) for number, row in enumerate(body, 1)):
         header = ["", *header]  # R writes row numbers without a heading.
-    decimal = decimal_mark([cell for row in body for cell in row[:40]]) or {",": ".", ";": None}.get(separator)
+    decimal = decimal_mark([cell for row in body for cell in row[:40]]) or ("." if separator == "," else None)
     sheet = Sheet(place, name, header, [], title, skipped + 1, decimal)
     # Rows that end in a separator which the header lacks are the rule in some exports, not ragged.
     width = max([len(header), *(length for length, _ in Counter(map(len, body)).most_common(1))])

@@ -10,18 +10,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from geodownscale.core.errors import InputError
 from geodownscale.core.limits import MAX_ROWS
 from geodownscale.io.records import noaa
+from geodownscale.io.records.cells import decimal_mark
 from geodownscale.io.records.delimited import as_utf8, read_delimited
-from geodownscale.io.records.sheets import HeaderTest, Sheet, check_rows, from_frame, from_rows
+from geodownscale.io.records.sheets import TITLE_ROWS, HeaderTest, Sheet, check_rows, from_frame, from_rows
 
-Source = str | PathLike | pd.DataFrame
+Source: TypeAlias = str | PathLike | pd.DataFrame
 
 MAX_TEXT_BYTES = 40 * MAX_ROWS
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -86,8 +88,7 @@ def _read_within_limits(stream: Any, place: str) -> bytes:
     while block := stream.read(1 << 24):
         blocks.append(block)
         size += len(block)
-        # So few bytes cannot hold too many rows worth counting.
-        lines += block.count(b"\n") if size > MAX_ROWS // 10 else 0
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         check_rows(lines - 1, place)
         if size > MAX_TEXT_BYTES:
             raise InputError(f"{place} holds more than {MAX_TEXT_BYTES / 1e9:g} GB of text, the limit. Split it.")
@@ -113,24 +114,28 @@ def _workbook(path: Path, wanted: HeaderTest) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             tabs = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise _unreadable(path, error) from error
     tabs = {name: rows for name, rows in tabs.items() if rows}
-    return [
-        from_rows(
-            [[_cell_text(cell) for cell in row] for row in rows],
-            f"{path}, sheet '{name}'" if len(tabs) > 1 else str(path),
-            path.stem if len(tabs) == 1 else name,
-            wanted,
-        )
-        for name, rows in tabs.items()
-    ]
+    if len(tabs) == 1:
+        return [_tab(tabs.popitem()[1], str(path), path.stem, wanted)]
+    return [_tab(rows, f"{path}, sheet '{name}'", name, wanted) for name, rows in tabs.items()]
+
+
+def _tab(rows: list[list[Any]], place: str, name: str, wanted: HeaderTest) -> Sheet:
+    sheet = from_rows([[_cell_text(cell) for cell in row] for row in rows], place, name, wanted)
+    sheet.decimal = decimal_mark([cell for row in rows[:TITLE_ROWS] for cell in row[:40] if isinstance(cell, str)])
+    return sheet
 
 
 def _cell_text(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = f"{cell:.15g}"
+    # A stored 1.335 is certain, where the same typed as text might be 1335.
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def _parquet(path: Path) -> pd.DataFrame:

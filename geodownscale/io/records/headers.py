@@ -106,6 +106,8 @@ def roles(header: list[str]) -> dict[str, int]:
 def month_named(text: str) -> int | None:
     """The month that this name, or its first three letters or more, stands for."""
     name = key(text)
+    if name[:1].isdigit():
+        return None
     months = {
         number
         for number, names in enumerate(_MONTHS, 1)
@@ -147,7 +149,7 @@ def _are_units(text: str) -> bool:
 
 
 def units_in_title(title: list[str], variable: Variable) -> str | None:
-    """The units of the variable's kind that a title names, if it names only one. Lines about the variable come first."""
+    """The units of the variable's kind that a title names, if only one. Lines about the variable come first."""
     about = [line for line in title if re.search(rf"(?i)\b{re.escape(variable.name)}\b", line)]
     for lines in (about, title):
         named = {key(units): units for line in lines for units in _UNITS_IN_TEXT.findall(western(line))}

@@ -31,7 +31,9 @@ def is_header(row: list[str]) -> bool:
     if spreads_time(row):
         return True
     found = {role(cell) for cell in row}
-    return bool(found & headers.TIME_ROLES) or (bool(found & set(STATION_ROLES)) and len(_dated(row)) > 2)
+    if found & set(STATION_ROLES) and len(_dated(row)) > 2:
+        return True
+    return bool(found & headers.TIME_ROLES) and not any(map(looks_like_date, row[:6]))
 
 
 def recognise(sheet: Sheet, wanted: list[str], directory: Directory | None) -> Layout:
@@ -61,17 +63,20 @@ def recognise(sheet: Sheet, wanted: list[str], directory: Directory | None) -> L
             "Head a column 'date', or give 'year', 'month' and 'day' columns."
         )
     if station is None and "element" not in keys and _are_stations(list(free.values()), asked, directory):
-        return Layout(sheet, keys, "station", {at: name for at, name in free.items() if not _is_total(name, directory)})
+        return Layout(
+            sheet, keys, "station", {at: name for at, name in free.items() if _is_station(sheet, at, directory)}
+        )
     return Layout(sheet, keys, "variable", free)
 
 
 def holds_numbers(sheet: Sheet, column: int) -> bool:
-    texts = [text for text in sheet.sample(column) if not cells.is_missing(text)]
+    texts = [text for text in sheet.sample(column) if not cells.is_missing(text) and text.casefold() not in cells.TRACE]
     return 2 * sum(map(cells.is_number, texts)) >= len(texts)
 
 
-def _is_total(name: str, directory: Directory | None) -> bool:
-    return headers.is_summary(name) and not (directory and directory.find(name))
+def _is_station(sheet: Sheet, column: int, directory: Directory | None) -> bool:
+    name = sheet.header[column]
+    return bool(directory and directory.find(name)) or (not headers.is_summary(name) and holds_numbers(sheet, column))
 
 
 def _holds_dates(sheet: Sheet, column: int) -> bool:

@@ -44,7 +44,7 @@ def read_time_series(path: Path) -> Sheet:
         }
         if "date" in keys and (bounds := keys["date"].attrs.get("bounds")) in data and data[bounds].dtype.kind == "M":
             # A total may be stamped at the end of its period; the bounds say which period it is.
-            keys["date"] = data[bounds].variable.min(data[bounds].dims[-1])
+            keys["date"] = data[bounds].variable.min(data[bounds].dims[-1:])
         frame = pd.DataFrame({name: _spread(each, sizes) for name, each in (keys | series).items()})
     sheet = from_frame(frame, str(path), path.stem)
     for name, variable in series.items():
@@ -63,13 +63,13 @@ def _unragged(data: xr.Dataset) -> xr.Dataset:
             sample, owners = variable.dims[0], variable.values.astype(int)
         else:
             continue
-        return data.drop_vars([name]).isel({instance: xr.DataArray(owners, dims=sample)})
+        return data.drop_vars([name]).isel({instance: xr.DataArray(owners, dims=[sample])})
     return data
 
 
 def _keys(data: xr.Dataset) -> dict[str, xr.Variable]:
     """The variables that say where and when, by CF's attributes or else by name."""
-    keys = {}
+    keys: dict[str, xr.Variable] = {}
     for name, variable in data.variables.items():
         named = {"time": "date", "x": None, "y": None}.get(its := role(str(name)) or "", its)
         if named in (*STATION_ROLES, *_STANDARD_NAMES) and (variable.ndim < 2 or named == "date"):

@@ -27,7 +27,8 @@ def assemble(
         filled = np.bincount(each.station, np.isfinite(each.values), len(each.names))
         for name, count in zip(each.names, filled, strict=True):
             counts[name] += int(count)
-    place, findings = readings[0].choice.axes.sheet.place, []
+    place = readings[0].choice.axes.sheet.place
+    findings: list[pd.DataFrame] = []
     if not counts.total():
         raise InputError(f"{place} has no values of the variable: every cell is empty or missing.")
     spelled = usual_spellings(counts)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from geodownscale.core.errors import InputError
 from geodownscale.io.records import cells
-from geodownscale.io.records.headers import key, role
+from geodownscale.io.records.headers import STATION_ROLES, key, role
 from geodownscale.io.records.sheets import Sheet
 
 FOOT = 0.3048
@@ -66,9 +66,19 @@ def _angles(sheet: Sheet, column: int, axis: str, rows: np.ndarray) -> np.ndarra
         if role(heading) == "part" and key(heading).startswith(axis):
             part = np.nan_to_num(sheet.numbers(at).values[rows])
             values += np.copysign(part, values) / (60 if "min" in key(heading) else 3600)
-    counts_backwards = re.search(r"(?i)(?<![a-z])(s|south|w|west)(?![a-z])", sheet.header[column])
-    both_named = re.search(r"(?i)(?<![a-z])(n|north|e|east)(?![a-z])|[+-]ve|negative", sheet.header[column])
-    return -values if counts_backwards and not both_named and not (values < 0).any() else values
+    return values if (values < 0).any() else values * _signs(sheet, column, axis, rows)
+
+
+def _signs(sheet: Sheet, column: int, axis: str, rows: np.ndarray) -> np.ndarray | int:
+    """-1 for south or west, where a column of letters or the heading says so."""
+    positive, negative = _HEMISPHERES[axis]
+    for at in range(max(column - 1, 0), min(column + 4, len(sheet.header))):
+        letters = {text.upper() for text in sheet.sample(at)}
+        if letters and letters <= {positive, negative[0]} and role(sheet.header[at]) not in STATION_ROLES:
+            return np.array([-1 if sheet.text(at, row).upper() == negative[0] else 1 for row in rows])
+    words = set(re.findall(r"[a-z]+", sheet.header[column].lower()))
+    one_way = not words & {"n", "north", "e", "east", "ve", "negative"}
+    return -1 if one_way and words & ({"s", "south"} if axis == "lat" else {"w", "west"}) else 1
 
 
 def _heights(sheet: Sheet, column: int, rows: np.ndarray) -> np.ndarray:

@@ -17,8 +17,6 @@ from geodownscale.io.records.headers import TIME_ROLES, is_summary
 # Past this share of faulty cells, the table has more likely been misunderstood than mistyped.
 MOST_FAULTS = 0.2
 
-_TRACE = dict.fromkeys(["t", "tr", "tr.", "trace", "trce", "nil"], 0.0)
-
 
 @dataclass
 class Readings:
@@ -58,7 +56,7 @@ def finding_rows(
 def extract(choice: Choice, variable: Variable) -> Readings:
     axes, sheet = choice.axes, choice.axes.sheet
     shape = len(choice.columns), len(sheet)
-    read = _numbers(choice, choice.words or (_TRACE if variable.summed or "snow" in variable.name.lower() else {}))
+    read = _numbers(choice, choice.words or (cells.TRACE if variable.summed or "snow" in variable.name.lower() else {}))
     values, state = read.values.reshape(shape), read.state.reshape(shape)
     numbers, unreadable = np.isfinite(values), state == cells.UNREADABLE
     # Titles between blocks have more words than numbers; one word among numbers is a slip.
@@ -123,7 +121,7 @@ def _place(readings: Readings, usable: np.ndarray) -> np.ndarray:
             & np.tile(placed.reshape(-1, len(axes.sheet)).any(0), len(readings.choice.columns))
         )
     if lost.any():
-        problems = (_why_unplaced(readings, at) for at in np.flatnonzero(lost))
+        problems = (_why_unplaced(readings, at) for at in np.flatnonzero(lost).tolist())
         if lost.sum() > max(MOST_FAULTS * filled.sum(), 2 * len(readings.choice.columns)) or not placed.any():
             raise InputError(
                 f"{axes.sheet.place}: {lost.sum():,} of {filled.sum():,} values cannot be placed, the first for "
@@ -157,7 +155,7 @@ def _report_cells(readings: Readings, state: np.ndarray, placed: np.ndarray) -> 
     sheet = readings.choice.axes.sheet
     readings.drop(placed & (state == cells.MARKED_MISSING), "missing-value code: a mark in place of a number")
     unreadable = placed & (state == cells.UNREADABLE)
-    places = (_cell(readings, at) for at in np.flatnonzero(unreadable))
+    places = (_cell(readings, at) for at in np.flatnonzero(unreadable).tolist())
     count, numbers = unreadable.sum(), np.isfinite(readings.values[placed]).sum()
     if count > max(MOST_FAULTS * (count + numbers), 2) or (count and not numbers):
         column, row = next(places)

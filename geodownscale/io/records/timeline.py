@@ -49,18 +49,25 @@ def pace_of(readings: Readings, place: str) -> Pace:
         return _pace_of_one_date(readings, place)
     shortest = min(short for short, _, _ in gaps.values())
     if 4.5 < shortest < 25 or 85 < shortest < 360:
-        regular = [usual for short, usual, count in gaps.values() if count >= 6 and usual < 1.2 * short]
+        regular = [usual for short, usual, count in gaps.values() if count >= 6 and usual < 1.3 * short]
         if 2 * len(regular) > len(gaps):
             raise InputError(
                 f"{place} has a value about every {regular[0]:.0f} days. Give daily, monthly or annual records."
             )
     step: Step = "day" if shortest < 25 else "month" if shortest < 360 else "year"
+    if step == "day" and all(24 <= usual <= 40 for _, usual, _ in gaps.values()) and _once_a_month(readings):
+        return Pace("month")
     if step == "year" and readings.precision == "month" and (_periods(readings.seconds, "month") % 12).any():
         return Pace("month")
     for name, (short, usual, count) in gaps.items():
         if step == "day" and count >= 6 and short >= 28 and usual <= 31:
             raise InputError(f"{place}: station {name} has monthly values, and others daily. Give records of one step.")
     return Pace(step, within_days=shortest < 0.7)
+
+
+def _once_a_month(readings: Readings) -> bool:
+    months = np.unique(_sort_keys(readings.station, _periods(readings.seconds, "month")))
+    return len(months) == len(np.unique(_sort_keys(readings.station, readings.seconds)))
 
 
 def common_precision(parts: list[Readings]) -> Step:
@@ -157,7 +164,8 @@ def tabulate(readings: Readings, step: Step, place: str) -> tuple[int, np.ndarra
     length = int(periods.max()) - first + 1
     if length * width > MAX_ROWS:
         raise InputError(
-            f"{place}: {length:,} {step}s at {width:,} stations pass the limit of {MAX_ROWS:,} values. Split it by region or period."
+            f"{place}: {length:,} {step}s at {width:,} stations pass the limit of {MAX_ROWS:,} values. "
+            "Split it by region or period."
         )
     table = np.full(length * width, np.nan)
     periods -= first

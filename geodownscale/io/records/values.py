@@ -51,7 +51,7 @@ def _is_code(
     near = nearest[np.abs(seen[nearest] - code) <= abs(code) * 0.3]
     if count > 3 + 5 * counts[near].max(initial=0) and len(seen):
         return True
-    if variable.kind == "temperature" or (variable.summed and meaning < 500):
+    if (variable.kind == "temperature" and meaning > -40) or (variable.summed and meaning < 500):
         return False
     finer_than_the_rest = code % 1 != 0 and len(seen) > 20 and not (seen % 1).any()
     return finer_than_the_rest or (not len(near) and (len(seen) > 0 or code < 0))
@@ -88,14 +88,15 @@ def _units(readings: Readings, variable: Variable, given: str | None, where: str
     if units == UNDECIDED:
         options = "inch, mm" if variable.summed else "degF, degC"
         raise InputError(
-            f"{where}: NOAA exports come in several units, and this one does not show which. Give --units {options} or tenths."
+            f"{where}: NOAA exports come in several units, and this one does not show which. "
+            f"Give --units {options} or tenths."
         )
     typed = readings.suffixes - {""}
     if typed and "" not in readings.suffixes:
         units = units or min(typed)
     if any(convert(50, suffix, variable) != convert(50, units or variable.units, variable) for suffix in typed):
         raise InputError(
-            f"{where}: some values are marked {' or '.join(sorted(typed))}, and others are in other units. Use one unit."
+            f"{where}: some values are marked {' or '.join(sorted(typed))}, and others are not. Use one unit."
         )
     return units
 
