@@ -27,11 +27,14 @@ class Lstm:
         loss = keras.losses.BinaryCrossentropy(from_logits=True) if self.events else "mse"
         self.network_.compile(keras.optimizers.Adam(0.005), loss)
         start, y = validation_start(len(y)), y[:, None].astype(np.float32)
+        batch = min(256 if start > 10_000 else 64, start)
+        # A last, smaller batch would cost a second compilation.
+        whole = slice(start % batch, start)
         self.network_.fit(
-            x[:start],
-            y[:start],
+            x[whole],
+            y[whole],
             validation_data=(x[start:], y[start:]),
-            batch_size=256 if start > 10_000 else 64,
+            batch_size=batch,
             validation_batch_size=4096,
             epochs=MOST_EPOCHS,
             callbacks=[

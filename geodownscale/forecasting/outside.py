@@ -70,7 +70,7 @@ class Field:
     lon: np.ndarray
 
     def series(self, anomaly: np.ndarray, normals: Normals) -> Chosen:
-        """The mean anomaly of each patch of cells that correlates with `anomaly`, which is NaN off the training days."""
+        """The mean anomaly of each patch of cells that correlates with `anomaly`, known on training days only."""
         own = self.values - normals(self.values)
         training = np.isfinite(anomaly) & np.isfinite(own).any(1)
         if training.sum() < 30:

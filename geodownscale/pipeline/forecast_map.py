@@ -36,26 +36,26 @@ def mapped(result: Forecast, cells: Grid, dem: str | Path | None) -> xr.Dataset:
 
     If the model has an interval, the map's joins it with the gridder's, as for independent errors.
     """
-    from geodownscale.io.download import local_path
-    from geodownscale.io.elevation import heights_at
+    from geodownscale.pipeline.fitting import with_heights
     from geodownscale.pipeline.maps import grid
 
     rows = result.predictions[result.predictions.model == result.models[0]]
     sites = result.sites.loc[rows.station.unique()].dropna(subset=["lat", "lon"])
     _require_stations(len(sites))
-    ground = heights_at(sites.lat.to_numpy(), sites.lon.to_numpy(), None if dem is None else local_path(dem))
-    sites = sites.assign(elevation=np.where(sites.elevation.isna(), np.nan_to_num(ground), sites.elevation))
+    sites = with_heights(sites, dem)
     variable = result.variable if result.above is None else Variable("probability", "other", "1")
     name = variable.slug
 
-    def gridded(column: str) -> xr.Dataset:
+    def gridded(column: str, intervals: bool = False) -> xr.Dataset:
         table = rows.pivot(index="date", columns="station", values=column)[sites.index].asfreq("D")
-        return grid(Stations(sites, {variable.name: table}, {variable.name: variable}, "day"), cells).load()
+        stations = Stations(sites, {variable.name: table}, {variable.name: variable}, "day")
+        return grid(stations, cells, intervals=intervals).load()
 
-    fields = gridded("value")
+    bounded = bool(rows.low.notna().all())
+    fields = gridded("value", bounded)
     value = fields[name].clip(*(variable.bounds if result.above is None else (0, 1)))
     layers = {name: value.assign_attrs(long_name=f"forecast of {result.subject}")}
-    for side, sign in (("low", -1), ("high", 1)) if rows.low.notna().all() else ():
+    for side, sign in (("low", -1), ("high", 1)) if bounded else ():
         bound = fields[f"{name}_{side}"]
         reach = np.hypot(gridded(side)[name] - value, bound - value)
         described = value.attrs | {"long_name": f"{side} end of the 90% interval of the forecast"}
