@@ -1,5 +1,6 @@
 """Compute lazy arrays together and hand on each block as it is ready, here or on a cluster."""
 
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -28,7 +29,7 @@ def store_blocks(arrays: Mapping[str, Any], put: Put, label: str, *, on_workers:
     import dask.threaded
     from dask.system import CPU_COUNT
 
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client = getattr(dask.base.get_scheduler(), "__self__", None) if "distributed" in sys.modules else None
     with task(label, sum(array.npartitions for array in arrays.values())) as advance:
         if client is not None:
             return _from_cluster(client, arrays, put, advance, on_workers)

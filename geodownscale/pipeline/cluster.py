@@ -1,7 +1,8 @@
 """Where dask's work runs."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -18,15 +19,23 @@ _WORKER_SECONDS = 30
 def computing_on(scheduler: str | None = None) -> Iterator[None]:
     """Run dask work on the dask.distributed cluster at that address or, given None, on this machine's cores.
 
-    Dask runs a thread per core, so each matrix product is held to one thread. That also keeps the order of sums,
-    and so the numbers, the same on any machine.
+    Dask runs a thread per core, so each matrix product is held to one thread. That also keeps the order of its
+    sums, and so the numbers, from depending on the count of cores. A client that is already active stays in use.
     """
-    with threadpool_limits(1, "blas"):
-        if scheduler is None:
-            yield
-        else:
-            with _cluster(scheduler):
-                yield
+    # The limit reaches only the libraries that are loaded, and SciPy brings its own.
+    import scipy.linalg  # noqa: F401
+
+    with threadpool_limits(1, "blas"), _local_threads() if scheduler is None else _cluster(scheduler):
+        yield
+
+
+def _local_threads() -> AbstractContextManager:
+    import dask.threaded
+
+    if "distributed" in sys.modules or dask.config.get("scheduler", None):
+        return nullcontext()
+    # Left to choose, dask imports all of distributed to look for a client.
+    return dask.config.set({"scheduler": dask.threaded.get, "array.rechunk.method": "tasks"})
 
 
 @contextmanager
