@@ -63,14 +63,14 @@ def colour_limits(values: ArrayLike, diverging: bool = False) -> tuple[float, fl
 
 
 @cache
-def ramp(palette: str) -> tuple[str, ...]:
-    """Evenly spaced colours of one of Crameri's palettes; a name that ends in _r reverses it."""
+def ramp(palette: str, start: float = 0, end: float = 1) -> tuple[str, ...]:
+    """Evenly spaced colours along one of Crameri's palettes, or part of it. A name that ends in _r reverses it."""
     # Importing cmcrameri would load all of Matplotlib.
     package: Any = find_spec("cmcrameri")
     table = np.loadtxt(Path(package.origin).parent / "cmaps" / f"{palette.removesuffix('_r')}.txt")
-    chosen = table[np.linspace(0, len(table) - 1, RAMP_STOPS).round().astype(int)]
-    colours = tuple("#" + bytes(rgb).hex() for rgb in (chosen * 255).round().astype(np.uint8))
-    return colours[::-1] if palette.endswith("_r") else colours
+    table = table[::-1] if palette.endswith("_r") else table
+    chosen = table[(np.linspace(start, end, RAMP_STOPS) * (len(table) - 1)).round().astype(int)]
+    return tuple("#" + bytes(rgb).hex() for rgb in (chosen * 255).round().astype(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,9 @@ class Style:
             return CLASSES[self.palette]
         values = np.linspace(*self.limits, RAMP_STOPS).tolist()
         labels = [f"{value:.{max(self.decimals, 0)}f} {self.symbol}".strip() for value in values]
-        return tuple(map(Stop, values, ramp(self.palette), labels))
+        # The darkest colours would hide outlines. A scale centred on zero loses as much at each end.
+        part = (0.12, 0.88) if values[0] == -values[-1] else (0.03, 0.78)
+        return tuple(map(Stop, values, ramp(self.palette, *part), labels))
 
     @property
     def tags(self) -> dict[str, str]:

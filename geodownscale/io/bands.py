@@ -88,8 +88,10 @@ def _north_up(field: xr.DataArray, resolution: float | None) -> tuple[Any, Any, 
     """The order of rows and of columns that runs from the north-west, and the transform that then holds."""
     # Through text, so that a float32 88.05 is 88.05.
     lat, lon = (field[axis].to_numpy().astype(str).astype(float) for axis in ("lat", "lon"))
-    round_the_world = np.ptp(lon) + 1.5 * np.ptp(lon) / max(len(lon) - 1, 1) > 360
-    lon = (lon + 180) % 360 - 180 if round_the_world else unwrap(lon)
+    lon = unwrap(lon)
+    if np.ptp(lon) * (1 + 1.5 / len(lon)) > 360:
+        # Right round the world, where no span is the shortest.
+        lon = (lon + 180) % 360 - 180
     rows, columns = np.argsort(-lat), np.argsort(lon)
     lat, lon = lat[rows], lon[columns]
     steps = [float(np.ptp(axis) / (len(axis) - 1)) for axis in (lon, lat) if len(axis) > 1] or [resolution or 0]

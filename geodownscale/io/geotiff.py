@@ -13,6 +13,7 @@ import rasterio.shutil
 import rioxarray  # noqa: F401 (adds .rio)
 import xarray as xr
 from rasterio.enums import Resampling
+from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from geodownscale.core.colours import Style, colour_limits
@@ -25,8 +26,17 @@ from geodownscale.io.qgis import is_our_style, layer_style
 
 _TILE = 256
 _LARGEST_WITHOUT_OVERVIEWS = 512
-_GDAL_CACHE_BYTES = 64 * 2**20
+_MOST_TILE_BYTES = 32 * 2**20
+_GDAL_CACHE_BYTES = 128 * 2**20
 _CHANGES = {"slope", "pattern", "change"}
+
+
+class _Writer(DatasetWriter):
+    """Rasterio lists all the bands anew for each one that it writes, which takes seconds for a daily record."""
+
+    @property
+    def indexes(self) -> range:
+        return range(1, self.count + 1)
 
 
 def write_geotiff(
@@ -59,14 +69,12 @@ def write_geotiff(
         plain, packed = Path(scratch, "plain.tif"), Path(scratch, "packed.tif")
         layout = _layout(*bands.values.shape[1:])
         _start(bands, plain, layout)
-        with rasterio.open(plain, "r+") as raster:
+        with _Writer(str(plain), "r+") as raster:
             _fill(raster, bands, f"Writing {path.name}")
             style = style or _default_style(raster, bands)
             _describe(raster, bands, style)
             _add_overviews(raster, blend=not style.classed and bands.styled == raster.count)
-        # GDAL's COG driver interleaves the bands, so that one tile of a long daily record would not fit in memory.
-        packing = {"compress": "deflate", "zlevel": 1, "predictor": 3, "num_threads": "all_cpus"}
-        rasterio.shutil.copy(plain, packed, driver="GTiff", copy_src_overviews=True, **layout, **packing)
+        rasterio.shutil.copy(plain, packed, **layout | _packing(len(bands.names), layout))
         packed.replace(path)
         _write_style(path.with_suffix(".qml"), layer_style(style, bands.dates), Path(scratch))
 
@@ -74,6 +82,14 @@ def write_geotiff(
 def _layout(rows: int, columns: int) -> dict[str, Any]:
     height, width = (min(_TILE, 16 * math.ceil(size / 16)) for size in (rows, columns))
     return {"tiled": True, "blockysize": height, "blockxsize": width, "interleave": "band", "bigtiff": "if_safer"}
+
+
+def _packing(count: int, layout: dict[str, Any]) -> dict[str, Any]:
+    """The COG layout. GDAL's COG driver always puts every band in each tile, which a long daily record overflows."""
+    tile_bytes = 4 * count * layout["blockysize"] * layout["blockxsize"]
+    interleave = "pixel" if tile_bytes <= _MOST_TILE_BYTES else "band"
+    squeeze = {"compress": "deflate", "zlevel": 1, "predictor": 3, "num_threads": "all_cpus"}
+    return {"driver": "GTiff", "copy_src_overviews": True, "interleave": interleave} | squeeze
 
 
 def _start(bands: Bands, path: Path, layout: dict[str, Any]) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.transform import Affine
 from rasterio.warp import transform, transform_bounds
 from rasterio.windows import Window
 from rio_tiler import reader
@@ -36,15 +35,16 @@ class Raster:
         try:
             # Other drivers, and the files that GDAL looks for beside a GeoTIFF, can name any path or URL.
             with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
-                small = path.stat().st_size <= _MOST_BYTES_HELD
+                small = 0 < path.stat().st_size <= _MOST_BYTES_HELD
                 self._file = file = rasterio.open(BytesIO(path.read_bytes()) if small else path, driver="GTiff")
-                if not file.crs or not file.transform.is_rectilinear or file.tags(ns="OVERVIEWS"):
+                if not file.crs or file.transform.b or file.transform.d or file.tags(ns="OVERVIEWS"):
                     raise unusable
+                # Asking now settles that the overviews are the file's own.
                 file.overviews(1)
                 self.style = self._style()
         except (rasterio.errors.RasterioError, ValueError, OSError):
             raise unusable from None
-        self.crs, self._transform = file.crs, Affine(*file.transform[:6])
+        self.crs, self._transform = file.crs, file.transform
         self._in_degrees = file.crs == WGS84_CRS
         self.bands = [name or str(number) for number, name in enumerate(file.descriptions, 1)]
         self.units = [units or self.style.units for units in file.units]
@@ -79,7 +79,8 @@ class Raster:
         if near and not self._in_degrees:
             (x,), (y,) = transform(WGS84_CRS, self.crs, [x], [y])
         # Rounding keeps a position on an edge, such as 90.3, in the same cell whatever the arithmetic.
-        column, row = (round(index, 7) for index in ~self._transform * (x, y))
+        grid = self._transform
+        row, column = round((y - grid.f) / grid.e, 7), round((x - grid.c) / grid.a, 7)
         rows, columns = self._file.shape
         if not (near and 0 <= row <= rows and 0 <= column <= columns):
             raise NotFoundError(

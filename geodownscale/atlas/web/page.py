@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from geodownscale import __version__
-from geodownscale.atlas.summary import summary
+from geodownscale.atlas.summary import sections
 from geodownscale.atlas.web.content import page_data
 from geodownscale.core.layers import layers
 from geodownscale.core.results import Maps
@@ -38,7 +38,7 @@ def index_html(maps: Maps, files: Iterable[str | PurePath]) -> str:
     return templates.get_template("index.html.jinja").render(
         maps=maps,
         version=__version__,
-        summaries=[(each.variable, summary(each, maps)) for each in maps.variables],
+        summaries=[(each.variable, sections(each, maps)) for each in maps.variables],
         data=page_data(maps),
         pages=[(path.stem.replace("_", " "), str(path)) for path in paths if path.match("atlas/*.png")],
         main_files={name: purpose for name, purpose in _MAIN_FILES.items() if PurePosixPath(name) in paths},

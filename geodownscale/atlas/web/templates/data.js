@@ -87,3 +87,6 @@ function roundStep(most) {
   const power = 10 ** Math.floor(Math.log10(most));
   return power * [5, 2, 1].find((factor) => factor * power <= most * 1.000001);
 }
+
+// Adding zero turns −0 into 0.
+const tickLabel = (count, step) => number(count * step + 0, -Math.floor(Math.log10(step) + 1e-9));

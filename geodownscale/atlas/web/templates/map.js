@@ -157,13 +157,15 @@ function drawLegend() {
     const entries = stops.map(([, colour, label]) => element("span", {}, swatch(colour), label));
     return byId("legend").replaceChildren(element("div", { class: "classes" }, ...entries));
   }
-  const ticks = stops.filter((_, i) => i % 4 === 0).map(([value]) => value);
-  let decimals = 0;
-  while (decimals < 12 && ticks.some((tick) => Math.abs(tick - tick.toFixed(decimals)) > (ticks[1] - ticks[0]) / 1e4)) decimals++;
-  const labels = ticks.map((tick, i) => (["≤ ", "", "", "", "≥ "][i]) + number(+tick.toFixed(decimals) + 0, decimals));
+  const [low, high] = [stops[0][0], stops.at(-1)[0]];
+  const step = roundStep((high - low) / 2.9);
+  const ticks = [];
+  for (let tick = Math.ceil(low / step - 1e-6); tick <= high / step + 1e-6; tick++) {
+    ticks.push(element("span", { style: `left:${(100 * (tick * step - low)) / (high - low)}%` }, tickLabel(tick, step)));
+  }
   byId("legend").replaceChildren(
     element("div", { class: "ramp", style: `background:linear-gradient(90deg,${stops.map(([, colour]) => colour)})` }),
-    element("div", { class: "ticks" }, ...labels.map((label) => element("span", {}, label))),
+    element("div", { class: "ticks" }, ...ticks),
     element("div", { class: "units" }, symbol),
   );
 }

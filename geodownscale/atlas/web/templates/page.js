@@ -2,6 +2,7 @@ const downloads = new Set([...document.querySelectorAll("#downloads a")].map((li
 
 function chooseVariable(variable) {
   state.variable = variable;
+  byId("variable").value = data.variables.indexOf(variable);
   const groups = [...new Set(variable.layers.map(({ group }) => group))].filter(Boolean);
   const options = (label) => variable.layers.filter(({ group }) => group === label).map(({ title, name }) => new Option(title, name));
   byId("layer").replaceChildren(...groups.map((label) => element("optgroup", { label }, ...options(label))));
@@ -107,6 +108,8 @@ function zoomBy(factor) {
 }
 
 async function start() {
+  // On a phone, the whole summary would push the map several screens down.
+  if (innerWidth < 600) document.querySelectorAll(".sections details + details").forEach((section) => (section.open = false));
   await load();
   byId("unavailable").hidden = true;
   byId("explorer").hidden = false;

@@ -10,7 +10,7 @@ function nameOf(place) {
 
 function showPlace() {
   const { place } = state;
-  byId("place-name").textContent = nameOf(place) + (isCell(place) ? "" : ": average over its area");
+  byId("place-name").textContent = nameOf(place) + (isCell(place) ? "" : ": averages over its cells");
   byId("facts").replaceChildren(...facts(place));
   byId("history").replaceChildren(...yearByYear(place));
   byId("cycle").replaceChildren(...monthByMonth(place));
@@ -22,8 +22,9 @@ function facts(place) {
     const layer = layerNamed(name + suffix);
     if (!layer) return [];
     const value = valueOf(layer, place);
-    const [low, high] = ["low", "high"].map((end) => valueOf(layerNamed(`${name}_${end}${suffix}`), place));
-    const range = `90% range ${number(low, layer.decimals, signed)} to ${number(high, layer.decimals, signed)}`;
+    const ends = ["low", "high"].map((end) => layerNamed(`${name}_${end}${suffix}`));
+    const [low, high] = ends.map((end) => valueOf(end, place));
+    const range = `90% range ${number(low, ends[0].decimals, signed)} to ${number(high, ends[1].decimals, signed)}`;
     const details = Number.isNaN(value) ? [] : [isCell(place) && !Number.isNaN(low + high) && range, ...remarks];
     const answer = element("dd", {}, element("b", {}, amount(layer, value, signed)), " ", details.filter(Boolean).join("; "));
     return [element("div", {}, element("dt", {}, layer.title), answer)];
@@ -91,10 +92,9 @@ function chart(layer, all, labelOf, spacing) {
   const drawing = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${layer.title}. The values are in the table below.` });
   for (let tick = floor; tick <= ceiling; tick++) {
     const y = up(tick * step);
-    const label = number(tick * step + 0, -Math.floor(Math.log10(step) + 1e-9));
     drawing.append(
       shape("line", { x1: left, x2: width - right, y1: y, y2: y, stroke: "#e3e7ea" }),
-      shape("text", { x: left - 6, y: y + 4, "text-anchor": "end" }, label),
+      shape("text", { x: left - 6, y: y + 4, "text-anchor": "end" }, tickLabel(tick, step)),
     );
   }
   const every = spacing(width / 65, last - first || 1);
