@@ -1,8 +1,8 @@
 """How well the quality checks work, and what they cost.
 
-    python benchmarks/quality.py [steps] [faults] [real] [speed]
+    python benchmarks/quality.py [steps] [speed] [faults] [real] [held_out]
 
-`real` needs the folder that GEODOWNSCALE_TEST_DATA names.
+The last three need the folder that GEODOWNSCALE_TEST_DATA names.
 """
 
 import os
@@ -17,6 +17,7 @@ import pandas as pd
 
 from geodownscale import Stations, Variable, load_stations
 from geodownscale.core.sphere import distances_km
+from geodownscale.gridding.model import FieldModel
 from geodownscale.quality.checks import check_stations
 
 DATA = Path(os.environ.get("GEODOWNSCALE_TEST_DATA", Path(__file__).parents[2] / "shared")) / "networks"
@@ -53,10 +54,10 @@ def network(count: int, dates: pd.DatetimeIndex, rng: np.random.Generator, local
 def with_steps(
     stations: Stations, name: str, rng: np.random.Generator, years_apart: float
 ) -> tuple[Stations, np.ndarray]:
-    """Steps of 0.7 degC standard deviation at random dates; the latest level is the true one."""
+    """Steps of 0.7 degC standard deviation at random dates."""
     table = stations.records[name]
     jumps = (rng.random(table.shape) < 1 / (12 * years_apart)) * rng.normal(0, 0.7, table.shape)
-    return replace(stations, records={name: table + jumps.cumsum(0) - jumps.sum(0)}), jumps
+    return replace(stations, records={name: table + jumps.cumsum(0)}), jumps
 
 
 def trends(table: pd.DataFrame) -> pd.Series:
@@ -105,6 +106,27 @@ def steps() -> None:
 
 def real_network(name: str, variables: list[str]) -> Stations:
     return load_stations(DATA / name / "observations.csv.gz", DATA / name / "stations.csv", variables, qc=False)
+
+
+def held_out() -> None:
+    """Map from four folds, checked in each way, and score against the fifth's values as they stand in the file."""
+    print("RMSE at held-out stations: unchecked; checked; checked and adjusted")
+    for name, variable in (
+        ("bangladesh", "tmean"),
+        ("bangladesh", "humidity"),
+        ("bangladesh", "prcp"),
+        ("uk", "tmax"),
+        ("colorado", "tmin"),
+    ):
+        stations = real_network(name, [variable])
+        listed = pd.read_csv(DATA / name / "stations.csv", dtype={"station": str}, index_col="station")
+        folds, errors = listed.fold[stations.sites.index], []
+        for fold in folds.unique():
+            train, test = (stations.select(folds.index[part]) for part in (folds != fold, folds == fold))
+            ways = train, check_stations(train, homogenize=False), check_stations(train, homogenize=True)
+            models = [FieldModel(way.sites, way.records[variable], way.variable(), way.step) for way in ways]
+            errors.append([(model.predict(test.sites) - test.records[variable].to_numpy()).ravel() for model in models])
+        print(f"  {name} {variable}: {np.sqrt(np.nanmean(np.hstack(errors) ** 2, 1)).round(3)}")
 
 
 def faults() -> None:
@@ -182,6 +204,8 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"steps": steps, "speed": speed} | ({"faults": faults, "real": real} if DATA.is_dir() else {})
+    parts = {"steps": steps, "speed": speed} | (
+        {"faults": faults, "real": real, "held_out": held_out} if DATA.is_dir() else {}
+    )
     for part in sys.argv[1:] or parts:
         parts[part]()

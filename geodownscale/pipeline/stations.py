@@ -55,7 +55,7 @@ def load_stations(
     qc
         If False, only positions, physical bounds and minima above maxima are checked.
     homogenize
-        Whether to adjust step changes at stations, and not only report them.
+        Whether to adjust step changes at stations, and not only report them. By default temperature's are.
     """
     years = parse_years(period)
     with task("Reading stations"):

@@ -1,6 +1,6 @@
 """The order of the checks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,24 @@ from geodownscale.quality.positions import Heights, check_positions
 from geodownscale.quality.record import Record
 from geodownscale.quality.slips import find_mirrored
 from geodownscale.quality.steps import report_steps
+
+
+@dataclass(frozen=True, repr=False)
+class _Homogenized(Stations):
+    measured: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def as_measured(stations: Stations) -> Stations:
+    """The checked records without the adjustment of step changes.
+
+    Score a method against these. Adjusted values have been drawn towards their neighbours', which flatters it.
+    """
+    if not isinstance(stations, _Homogenized):
+        return stations
+    records = {
+        name: stations.measured[name].loc[table.index, table.columns] for name, table in stations.records.items()
+    }
+    return Stations(stations.sites, records, stations.variables, stations.step, stations.findings)
 
 
 def check_stations(
@@ -38,7 +56,7 @@ def check_stations(
         If False, only positions are checked, and each date's values by themselves: no value then depends on a
         later one.
     homogenize
-        Whether to adjust step changes, and not only report them.
+        Whether to adjust step changes, and not only report them. By default temperature's are, if `statistical`.
     heights
         Gives the DEM's height at any latitudes and longitudes, to recognise a whole list with a wrong sign.
     """
@@ -55,9 +73,12 @@ def check_stations(
     for record in records:
         bounds.drop_impossible(record)
     bounds.drop_crossed_extremes(records)
-    tables = {record.name: _checked(record, sites, statistical, bool(homogenize)) for record in records}
+    tables = {record.name: _checked(record, sites, statistical, homogenize) for record in records}
     findings = joined([stations.findings, positions, *(found for record in records for found in record.findings)])
-    return replace(stations, sites=sites, records=tables, findings=findings)
+    if all(tables[record.name] is record.cleaned() for record in records):
+        return replace(stations, sites=sites, records=tables, findings=findings)
+    measured = {record.name: record.cleaned() for record in records}
+    return _Homogenized(sites, tables, stations.variables, stations.step, findings, measured)
 
 
 def _without_dropped(stations: Stations, positions: pd.DataFrame) -> Stations:
@@ -65,7 +86,7 @@ def _without_dropped(stations: Stations, positions: pd.DataFrame) -> Stations:
     return stations.select(stations.sites.index.drop(misplaced)) if len(misplaced) else stations
 
 
-def _checked(record: Record, sites: pd.DataFrame, statistical: bool, homogenize: bool) -> pd.DataFrame:
+def _checked(record: Record, sites: pd.DataFrame, statistical: bool, homogenize: bool | None) -> pd.DataFrame:
     if not (statistical or homogenize):
         return record.cleaned()
     neighbours = Neighbours(sites, record.values)
@@ -80,4 +101,4 @@ def _checked(record: Record, sites: pd.DataFrame, statistical: bool, homogenize:
         comparison = outliers.compare(record, neighbours)
         repeats.drop_copies(record, comparison.residual)
         outliers.drop_outliers(record, neighbours, comparison)
-    return report_steps(record, neighbours, homogenize)
+    return report_steps(record, neighbours, record.variable.kind == "temperature" if homogenize is None else homogenize)

@@ -32,11 +32,11 @@ def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def during(findings: pd.DataFrame, period: Years | None) -> pd.DataFrame:
-    """The findings that bear on those years: a later step change does, as does whatever has no date."""
+    """The findings that bear on those years: any step change does, as does whatever has no date."""
     if period is None or findings.empty:
         return findings
     year = pd.to_datetime(findings.date, errors="coerce", format="ISO8601").dt.year
-    outside = (year < period[0]) | ((year > period[1]) & ~findings.problem.str.startswith(STEP_CHANGE))
+    outside = ((year < period[0]) | (year > period[1])) & ~findings.problem.str.startswith(STEP_CHANGE)
     return findings[~outside].reset_index(drop=True)
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from geodownscale.quality.neighbours import Comparison, Neighbours, quantile
 from geodownscale.quality.record import Cells, Record, where
+from geodownscale.quality.steps import FEWEST_YEARS
 
 # A gross error is this many of the station's own standard deviations out, and at least the amount below.
 GROSS_SIGMAS = 7.0
@@ -19,6 +21,7 @@ LEAST_GROSS = {
     "temperature": {"day": 8.0, "month": 3.0, "year": 3.0},
     "humidity": {"day": 45.0, "month": 20.0, "year": 20.0},
 }
+LARGEST_STEP_DEGC = 8.0
 LAPSE_DEGC_PER_M = 0.0065
 LEAST_OFFSET_DEGC = 12.0
 OFFSET_WITHIN_KM = 300.0
@@ -48,6 +51,8 @@ def drop_outliers(record: Record, neighbours: Neighbours, comparison: Comparison
     cells, limit = _only(cells, far), limit[far]
     beyond = _beyond_neighbours(record, neighbours, comparison, cells, miss[cells] > 0)
     excess = np.minimum(np.abs(miss[cells]), 2 * beyond) / limit
+    if (kind, record.step) == ("temperature", "month") and len(record.dates) >= 12 * FEWEST_YEARS:
+        excess[_after_a_step(miss, cells) & ~np.isnan(comparison.shared[cells])] = 0
     suspect = _near(cells, _only(cells, excess > 1), SUSPECT_WITHIN[record.step], len(record.dates))
     cells = _only(cells, suspect & (excess > SUSPECT_SHARE))
     problems = [
@@ -121,6 +126,13 @@ def _beyond_neighbours(
         neighbours.around(comparison.anomaly, cells[0], cells[1], days=int(record.step == "day")) * sign[:, None, None]
     )
     return sign * comparison.anomaly[cells] - np.nan_to_num(np.fmax.reduce(others, (1, 2)))
+
+
+def _after_a_step(miss: np.ndarray, cells: Cells) -> np.ndarray:
+    """Whether each monthly departure is part of a shift that lasts for years, which is mended and not dropped."""
+    windows = sliding_window_view(np.pad(miss, ((0, 0), (48, 48)), constant_values=np.nan), 49, axis=1)
+    lasting = np.array([quantile(windows[cells[0], cells[1] + ahead], 0.5, 24) for ahead in (0, 24, 48)])
+    return ((np.abs(lasting - miss[cells]) < np.abs(lasting) / 2) & (np.abs(lasting) < LARGEST_STEP_DEGC)).any(0)
 
 
 def _near(cells: Cells, errors: Cells, steps: int, length: int) -> np.ndarray:

@@ -22,7 +22,7 @@ class Record:
         with np.errstate(over="ignore"):
             self.values = np.array(self.table.to_numpy().T, np.float32, order="C")
         self.findings: list[pd.DataFrame] = []
-        self._dropped = False
+        self._cleaned: pd.DataFrame | None = self.table
 
     def note(self, cells: Cells, problem: str | list[str], action: str = "kept") -> None:
         """Report the values at (stations, times)."""
@@ -36,11 +36,14 @@ class Record:
     def drop(self, cells: Cells, problem: str | list[str]) -> None:
         self.note(cells, problem, "dropped")
         self.values[cells] = np.nan
-        self._dropped |= len(cells[0]) > 0
+        if len(cells[0]):
+            self._cleaned = None
 
     def cleaned(self) -> pd.DataFrame:
         """The original table, at its own precision, less what was dropped."""
-        return self.table.mask(np.isnan(self.values).T) if self._dropped else self.table
+        if self._cleaned is None:
+            self._cleaned = self.table.mask(np.isnan(self.values).T)
+        return self._cleaned
 
     def by_month(self, fewest_days: int = 20) -> tuple[np.ndarray, np.ndarray]:
         """Monthly means of daily values (rain: scaled to totals), and the time at which each month starts.

@@ -33,7 +33,7 @@ class Steps(NamedTuple):
 
 
 def report_steps(record: Record, neighbours: Neighbours, adjust: bool) -> pd.DataFrame:
-    """Report each step, and return the cleaned table: with `adjust`, brought to each station's latest level."""
+    """Report each step, and return the cleaned table: with `adjust`, freed of them, keeping each station's mean."""
     variable, table = record.variable, record.cleaned()
     monthly, starts = record.by_month()
     per_year = 1 if record.step == "year" else 12
@@ -49,15 +49,20 @@ def report_steps(record: Record, neighbours: Neighbours, adjust: bool) -> pd.Dat
     size, symbol = (
         (100 * np.expm1(size), "%") if scaled else (size, "points" if variable.kind == "humidity" else variable.symbol)
     )
-    outcome = "earlier values adjusted" if adjust else "--homogenize adjusts it"
-    problems = [f"{STEP_CHANGE}: {each:+.2f} {symbol} against its neighbours; {outcome}" for each in size]
+    kind = f"{STEP_CHANGE}, adjusted" if adjust else STEP_CHANGE
+    problems = [f"{kind}: {each:+.2f} {symbol} against its neighbours" for each in size]
     record.findings.append(
         rows(table.columns[station], problems, "kept", record.dates[starts[month]], record.name, size.round(2))
     )
     if not adjust:
         return table
     level = record.spread(steps.level, starts).T
-    return table * np.exp(-level) if scaled else (table - level).clip(*variable.bounds)
+    # Moving all to the latest level would add that one site's quirks to the normals, and map worse.
+    if scaled:
+        adjusted = table * np.exp(-level)
+        return adjusted * (table.sum() / adjusted.sum()).fillna(1)
+    adjusted = table - level
+    return (adjusted + (table - adjusted).mean()).clip(*variable.bounds)
 
 
 def find_steps(anomaly: np.ndarray, neighbours: Neighbours, per_year: int, least_size: float) -> Steps:

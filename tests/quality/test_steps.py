@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geodownscale.quality.checks import check_stations
+from geodownscale.quality.checks import as_measured, check_stations
 
 
 def assert_steps(checked, planted, tolerance):
@@ -31,7 +31,37 @@ def test_homogenizing_removes_the_step_and_touches_no_other_station(network, sta
     given.records["tmean"].loc[:"2004", "s2"] -= 1.5
     error = check_stations(given, homogenize=True, statistical=statistical).records["tmean"] - truth
     assert error.s2[:"2003"].mean() == pytest.approx(error.s2["2006":].mean(), abs=0.12)
+    assert error.s2.mean() == pytest.approx(-1.5 * 14 / 30)
     assert (error.drop(columns="s2") == 0).all().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "statistical", "adjusted"), [("tmean", True, True), ("tmean", False, False), ("humidity", True, False)]
+)
+def test_by_default_only_temperature_is_adjusted(network, name, statistical, adjusted):
+    given = network(name)
+    given.records[name].loc["2005":, "s2"] += 2.5
+    checked = check_stations(given, statistical=statistical)
+    assert checked.records[name].equals(given.records[name]) != adjusted
+    assert checked.findings.problem.str.startswith("step change, adjusted").any() == adjusted
+
+
+def test_the_measured_values_can_be_had_back_for_scoring(network):
+    given = network()
+    table = given.records["tmean"]
+    table.loc["2005":, "s2"] += 1.5
+    table.loc["2001-01-01", "s2"] = 99
+    part = check_stations(given).during((2000, 2009)).select(["s3", "s2"])
+    pd.testing.assert_frame_equal(
+        as_measured(part).records["tmean"], table.loc["2000":"2009", ["s3", "s2"]].replace(99, np.nan)
+    )
+
+
+@pytest.mark.parametrize("size", [3, -6])
+def test_a_large_step_is_a_step_and_not_years_of_errors(network, size):
+    given = network()
+    given.records["tmean"].loc["2014":, "s2"] += size
+    assert_steps(check_stations(given), [("s2", "2014-01-01", size)], 0.2)
 
 
 def test_a_move_during_a_long_gap_is_found(network):
