@@ -15,6 +15,7 @@ from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE, SERIES
 from geodownscale.atlas.summary import change
 
 OBSERVED = {"color": INK, "linewidth": 1}
+_UNUSED = symbol("x", size=4.5, edge=SERIES[1]) | {"mew": 1}
 MOST_MODES = 3
 
 
@@ -39,7 +40,7 @@ def trend_page(sheet: Sheet, chapter: Chapter) -> None:
             _ranked_stations(sheet, second, own, words.rate_units(chapter.variable))
     sheet.notes(
         Heading("What it shows"),
-        " ".join(change(result)),
+        " ".join(change(result, chapter.maps)),
         Heading("Key"),
         stipple_key(
             "significant by the Mann-Kendall test, allowing for the number of cells", result.trend["significant"].any()
@@ -88,7 +89,10 @@ def observed_series(axes: Axes, chapter: Chapter) -> list[Note]:
     keys: list[Note] = [Key("Each year, from the maps", OBSERVED)]
     if chapter.result.trend is not None:
         years = facts.trend_years(chapter.result)
-        trend = facts.regional_trend(series, years)
+        trend, unused = facts.regional_trend(chapter.trend_series), series.dropna().drop(chapter.trend_series.index)
+        if len(unused):
+            axes.plot(unused.index, unused, **_UNUSED)
+            keys.append(Key("Too few stations to count in the trend", _UNUSED))
         look = {"color": MUTED, "linewidth": 2, "linestyle": "-" if trend.significant else "--"}
         axes.plot(years, trend.intercept + trend.slope * np.array(years), **look)  # type: ignore[arg-type]
         keys.append(Key("Its trend" + ("" if trend.significant else ", not significant"), look))

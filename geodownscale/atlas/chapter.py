@@ -50,6 +50,10 @@ class Chapter:
     def series(self) -> pd.Series:
         return facts.regional_series(self.result)
 
+    @cached_property
+    def trend_series(self) -> pd.Series:
+        return facts.trend_series(self.result, self.maps)
+
     def level_scale(self, fields: list[Any], label: str = "", classes: int = 20) -> Scale:
         label = in_units(label or self.result.mean_label, self.variable.symbol)
         return scale_for(fields, self.variable.palette, label, skewed=self.variable.summed, classes=classes)

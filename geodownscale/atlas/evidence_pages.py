@@ -7,7 +7,7 @@ from geodownscale.atlas.chapter import Chapter
 from geodownscale.atlas.panel import shared_maps, symbol
 from geodownscale.atlas.sheet import BODY, Heading, Key, Sheet, Table
 from geodownscale.atlas.style import INK, MUTED, SERIES
-from geodownscale.atlas.summary import accuracy
+from geodownscale.atlas.summary import BASELINE_METHOD, accuracy
 from geodownscale.atlas.taylor import taylor_diagram, taylor_points
 
 MOST_POINTS = 1000
@@ -59,7 +59,8 @@ def methods_page(sheet: Sheet, chapter: Chapter) -> None:
 
 
 def scatter_page(sheet: Sheet, chapter: Chapter) -> None:
-    result, variable, methods = chapter.result, chapter.variable, scored_methods(chapter)
+    result, variable = chapter.result, chapter.variable
+    methods = [each for each in scored_methods(chapter) if each != BASELINE_METHOD]
     step = words.STEP_WORDS[chapter.maps.stations.step]
     sheet.subtitle(
         words.in_units(f"{step.capitalize()} {variable.label} at stations hidden from each method", variable.symbol)

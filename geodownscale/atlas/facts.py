@@ -8,8 +8,9 @@ import shapely
 import xarray as xr
 
 from geodownscale.analysis.sen import sen_kendall
+from geodownscale.analysis.years import LEAST_SHARE
 from geodownscale.core.periods import Years
-from geodownscale.core.results import Projection, VariableMaps
+from geodownscale.core.results import Maps, Projection, VariableMaps
 
 SIGNIFICANCE = 0.05
 BASELINE_MODEL = "climatology"
@@ -59,9 +60,15 @@ def trend_years(result: VariableMaps) -> Years:
     return int(attrs.get("first_year", result.period[0])), int(attrs.get("last_year", result.period[1]))
 
 
-def regional_trend(series: pd.Series, years: Years) -> RegionalTrend:
-    """By the same test as the trend map."""
-    used = series.loc[years[0] : years[1]].dropna()
+def trend_series(result: VariableMaps, maps: Maps) -> pd.Series:
+    """The regional series over the trend map's years, which leave out those in which few stations reported."""
+    records, (first, last) = maps.stations.records[result.variable.name], trend_years(result)
+    reporting = records.count(axis=1).groupby(records.index.year).mean()
+    used = regional_series(result).loc[first:last].dropna()
+    return used[reporting.reindex(used.index) >= LEAST_SHARE * reporting.max()]
+
+
+def regional_trend(used: pd.Series) -> RegionalTrend:
     slope, low, high, p_value = (float(each[0]) for each in sen_kendall(used.to_numpy()[None], used.index.to_numpy()))
     return RegionalTrend(slope, low, high, p_value, float(np.median(used - slope * used.index)))
 

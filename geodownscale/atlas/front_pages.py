@@ -46,7 +46,7 @@ def _headlines(chapter: Chapter) -> list[tuple[str, str]]:
     found = [(mean, f"{result.mean_label}, {words.span(result.period)}")]
     if result.trend is not None and result.annual is not None:
         years = facts.trend_years(result)
-        trend = facts.regional_trend(chapter.series, years)
+        trend = facts.regional_trend(chapter.trend_series)
         rate = words.amount(10 * trend.slope, variable, True)
         found.append(
             (rate, f"Trend per decade, {words.span(years)}")

@@ -36,7 +36,7 @@ def pages(maps: Maps) -> Iterator[tuple[str, Figure]]:
     plan, text = _plan(maps), _users_text(maps)
     credit = f"{maps.credit.strip().rstrip('.')}. Made with geodownscale {__version__}.".removeprefix(". ")
     for number, page in track(enumerate(plan, 1), "Drawing the atlas", len(plan)):
-        head = f"Climate atlas: {maps.title}" + (f"  ·  {capitalised(page.chapter.name)}" * (page.stem != "stations"))
+        head = maps.title if page.stem == "stations" else f"{maps.title}  ·  {capitalised(page.chapter.name)}"
         with styled(text):
             sheet = Sheet(head, page.title, credit, number)
             page.draw(sheet, page.chapter)
@@ -57,7 +57,7 @@ def _plan(maps: Maps) -> list[Page]:
             for number, page in enumerate(rest, len(chapters) + 1)
             if page.chapter is chapter or page is rest[0]
         ]
-        title = f"{capitalised(chapter.name)}: {maps.title}"
+        title = f"{capitalised(chapter.name)} in brief"
         draw = partial(front_pages.summary_page, contents=contents)
         summaries.append(Page(f"{chapter.variable.slug}_summary", title, draw, chapter))
     return summaries + rest

@@ -7,6 +7,7 @@ from geodownscale.atlas import wording as words
 from geodownscale.atlas.wording import amount, change_range, level, percent, span
 from geodownscale.core.results import Maps, Projection, VariableMaps
 
+BASELINE_METHOD = "nearest"
 # A model must cut the baseline's error by this share to be called better.
 CLEAR_GAIN = 0.02
 LEAST_COVERAGE = 0.8
@@ -26,7 +27,7 @@ def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
     """The sentences of `summary` under their headings."""
     found = {
         "The climate": climate(result),
-        "How it is changing": change(result),
+        "How it is changing": change(result, maps),
         "What to expect": _outlook(result),
         "How sure this is": accuracy(result, maps) + (backtest_verdict(result) if result.projections else []),
         "Left out": list(result.left_out),
@@ -57,15 +58,15 @@ def climate(result: VariableMaps) -> list[str]:
     return sentences
 
 
-def change(result: VariableMaps) -> list[str]:
-    return _regional_change(result) + _local_change(result)
+def change(result: VariableMaps, maps: Maps) -> list[str]:
+    return _regional_change(result, maps) + _local_change(result)
 
 
-def _regional_change(result: VariableMaps) -> list[str]:
+def _regional_change(result: VariableMaps, maps: Maps) -> list[str]:
     if result.trend is None or result.annual is None:
         return []
     variable, years = result.variable, facts.trend_years(result)
-    trend = facts.regional_trend(facts.regional_series(result), years)
+    trend = facts.regional_trend(facts.trend_series(result, maps))
     name = f"{'annual ' if variable.summed else ''}{variable.label}"
     interval = f"90% range {change_range(10 * trend.low, 10 * trend.high, variable)}"
     if trend.significant and trend.slope:
@@ -165,10 +166,8 @@ def backtest_verdict(result: VariableMaps) -> list[str]:
 def accuracy(result: VariableMaps, maps: Maps) -> list[str]:
     variable, scores, sentences = result.variable, result.validation.scores.set_index("method"), []
     if np.isfinite(error := scores["rmse"].get(result.method, np.nan)):
-        other = "idw" if result.method != "idw" else "mlr"
-        beside = ""
-        if other in scores.index:
-            beside = f", against {amount(scores['rmse'][other], variable)} by {words.method_name(other).lower()}"
+        plain = scores["rmse"].get(BASELINE_METHOD)
+        beside = "" if plain is None else f", against {amount(plain, variable)} for copying the nearest station"
         sentences.append(
             f"At stations hidden from the method ({words.method_name(result.method).lower()}), the typical error of a "
             f"{words.STEP_WORDS[maps.stations.step]} value was {amount(error, variable)}{beside}."

@@ -18,6 +18,7 @@ _METHODS = {
     "svm": "Support vectors",
     "mlr": "Linear regression",
     "idw": "Inverse distance",
+    "nearest": "Nearest station",
 }
 _EXTREMES = {
     "temperature": ("coolest", "warmest"),
