@@ -114,8 +114,9 @@ def _workbook(path: Path, wanted: HeaderTest) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-            tabs = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        with CalamineWorkbook.from_path(path) as book:
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            tabs = {tab.name: tab.to_python(skip_empty_area=False) for tab in opened}
     except CalamineError as error:
         raise _unreadable(path, error) from error
     tabs = {name: rows for name, rows in tabs.items() if rows}

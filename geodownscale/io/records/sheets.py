@@ -53,7 +53,9 @@ class Sheet:
 
     def sample(self, column: int, count: int = 50) -> list[str]:
         """The first cells that are not empty."""
-        texts = (tidy(str(cell)) for cell in self.columns[column].drop_null()[:count].to_pylist())
+        first = self.columns[column][: 4 * count].drop_null()
+        first = first if len(first) >= count else self.columns[column].drop_null()
+        texts = (tidy(str(cell)) for cell in first[:count].to_pylist())
         return [text for text in texts if text]
 
     def numbers(self, column: int) -> cells.Numbers:
@@ -107,24 +109,19 @@ def find_header(rows: Rows, wanted: HeaderTest) -> tuple[tuple[int, int, int], i
 
     That is the fullest row that has the wanted columns, or failing that the first full row of words.
     """
-    filled = [[text for cell in row if (text := tidy(cell))] for row in rows[:TITLE_ROWS]]
+    filled = [[text for cell in row if (text := cell.strip())] for row in rows[:TITLE_ROWS]]
     widest = max(map(len, filled), default=0)
-
-    def merit(at: int) -> tuple[int, int, int]:
-        numeric = sum(map(cells.is_number, filled[at]))
-        below = [len(row) for row in rows[at + 1 : at + 6] if any(row)]
-        fits = not below or 2 * max(below) > len(filled[at])
-        worded = not numeric and 2 * len(filled[at]) > widest
-        standing = 2 if len(filled[at]) > 1 and fits and wanted(filled[at]) else int(worded and fits)
-        return standing, len(filled[at]), -numeric
-
     best, first = (0, 0, 0), 0
-    for at in range(len(filled)):
-        # Once a header is found, only a row at least as full can replace it.
-        if (best[0] < 2 or len(filled[at]) >= best[1]) and (its := merit(at)) > best:
-            best, first = its, at
-            if best[0] == 2 and best[1] > 50:
-                break
+    for at, row in enumerate(filled):
+        shape = len(row), -sum(map(cells.is_number, row[:60]))
+        if best[0] == 2 and shape <= best[1:]:
+            continue
+        below = [len(each) for each in rows[at + 1 : at + 6] if any(each)]
+        fits = not below or 2 * max(below) > len(row)
+        worded = not shape[1] and 2 * len(row) > widest
+        standing = 2 if len(row) > 1 and fits and wanted(row) else int(worded and fits)
+        if (standing, *shape) > best:
+            best, first = (standing, *shape), at
     return best, first
 
 
