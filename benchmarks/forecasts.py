@@ -73,7 +73,7 @@ def main(names: list[str]) -> None:
         start = time.process_time()
         result = forecast(**SECTIONS[name])
         print(f"## {name}: {result.subject}, {time.process_time() - start:.0f} CPU seconds\n{result.description}\n")
-        extra = result.scores.filter(["accuracy", "coverage"]).round(3).fillna("")
+        extra = result.scores.filter(["accuracy", "coverage"]).map("{:.3f}".format).replace("nan", "")
         show(score_table(result).join(extra))
         if result.granger is not None and result.importance is not None:
             show(result.granger.nsmallest(5, "p_value").round(3))

@@ -93,7 +93,8 @@ class Boosted:
             return np.arange(x.shape[1])
         rows = xgb.QuantileDMatrix(x, y, base_margin=guess, max_bin=64)
         gain = xgb.train(self._settings(len(y), eta=0.15), rows, 40).get_score(importance_type="total_gain")
-        return np.sort(np.argsort([-gain.get(f"f{n}", 0) for n in range(x.shape[1])], kind="stable")[:MOST_FEATURES])
+        gains = np.array([gain.get(f"f{number}", 0) for number in range(x.shape[1])])
+        return np.sort(np.argsort(-gains, kind="stable")[:MOST_FEATURES])
 
     def _boost(self, x: np.ndarray, y: np.ndarray, guess: np.ndarray) -> np.ndarray:
         """Grow the boosters in step while their joint error on unseen days falls; return those predictions."""

@@ -57,7 +57,8 @@ def granger_rows(features: Features) -> pd.DataFrame:
     own = {f"lag{lag}": lagged(anomaly, features.lead + lag) for lag in range(OWN_LAGS)}
     base = pd.DataFrame({"date": features.history.dates, "anomaly": anomaly} | own)
     inputs = [(name, each) for (name, _), each in zip(features.readings, features.anomalies, strict=True)][1:]
-    parts, seen = [base[:0].assign(input="", part=0, value=0.0)], []
+    parts = [base[:0].assign(input="", part=0, value=0.0)]
+    seen: list[str] = []
     for name, values in inputs + features.outside:
         value = lagged(mean_where(values, 1), features.lead)
         parts.append(base.assign(input=name, part=seen.count(name), value=value)[features.fold.test])

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -18,7 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 from geodownscale.core.errors import InputError, nearest_spelling
 from geodownscale.core.forecasts import BASELINES
 from geodownscale.forecasting import views
-from geodownscale.forecasting.boosted import Boosted
+from geodownscale.forecasting.boosted import TAILS, Boosted
 from geodownscale.forecasting.features import Features, View
 from geodownscale.forecasting.history import blocks
 from geodownscale.forecasting.learners import DecisionForest, Prepared, Tuned, boosted_networks, kernel_ridge
@@ -70,8 +71,19 @@ class Model:
         if _events(features):
             return found
         if isinstance(fitted, Boosted):
-            found["low"], found["high"] = fitted.interval(x, found["value"])
+            found["low"], found["high"] = _widened(features, *fitted.interval(x, found["value"]))
         return {name: np.clip(values, *features.history.variable.bounds) for name, values in found.items()}
+
+
+def _widened(features: Features, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Training has few rows whose last reading is missing, so there the interval also spans the usual range."""
+    test = features.test
+    stale = features.silence[test.day - features.lead, test.station] > 0
+    if features.history.variable.summed or not stale.any():
+        return low, high
+    anomalies = pd.DataFrame((features.outcome - features.normal)[features.fold.known])
+    below, over = features.normal[test] + anomalies.quantile(list(TAILS)).to_numpy()[:, test.station]
+    return np.where(stale, np.fmin(low, below), low), np.where(stale, np.fmax(high, over), high)
 
 
 def _events(features: Features) -> bool:

@@ -96,7 +96,7 @@ def regress_on_network(
 
     training = block_of_day >= 0
     lengths = np.isfinite(outcomes[:, training, 0]).sum(1)
-    able = np.flatnonzero(lengths)
+    able = np.flatnonzero(lengths).tolist()
     error = np.zeros(len(PENALTIES))
     for station in able[:: len(able) // 8 + 1]:
         first = outcomes[station, training, :1]
@@ -118,7 +118,9 @@ def _ridge(x: np.ndarray, y: np.ndarray, block: np.ndarray, penalties: tuple[flo
     predicted = np.empty((len(penalties), *y.shape), np.float32)
     for number in np.unique(block):
         gram, moments = (sum(pair[side] for other, pair in sums.items() if other != number) for side in (0, 1))
-        for tried, penalty in enumerate(penalties):
+        # Below this, float32's rounding could leave the matrix indefinite.
+        least = 1e-5 * np.max(gram)
+        for tried, penalty in enumerate(np.maximum(penalties, least).tolist()):
             factor = linalg.cho_factor(gram + penalty * np.eye(x.shape[1], dtype=np.float32), check_finite=False)
             predicted[tried, block == number] = x[block == number] @ linalg.cho_solve(factor, moments)
     return predicted

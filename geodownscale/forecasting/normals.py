@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 SMOOTHING_DAYS = 12
+SHARPENING_YEARS = 10
 MIN_YEARS = 1.5
 RECENT_DAYS = 15
 
@@ -21,9 +22,13 @@ def normals(values: np.ndarray, dates: pd.DatetimeIndex, known: np.ndarray, lead
     day = np.asarray(dates.day_of_year) - 1
     seen = np.isfinite(values[known])
     by_day = sparse.csr_array((np.ones(len(seen), np.float32), (day[known], np.arange(len(seen)))), (366, len(seen)))
-    years = _KERNEL @ (by_day @ seen.astype(np.float32))
-    totals = _KERNEL @ (by_day @ np.where(seen, values[known], 0))
-    usual = (totals / np.where(years >= MIN_YEARS, years, np.nan))[day]
+    counts, totals = by_day @ seen.astype(np.float32), by_day @ np.where(seen, values[known], 0)
+    years = _KERNEL @ counts
+    smooth = _KERNEL @ totals / np.maximum(years, 1e-6)
+    # Smoothing flattens sharp peaks. What it left over is put back, the more fully the longer the record.
+    sharp = smooth + _KERNEL @ (totals - counts * smooth) / (years + SHARPENING_YEARS)
+    lowest, highest = (extreme.reduce(values[known], 0) for extreme in (np.fmin, np.fmax))
+    usual = np.where(years >= MIN_YEARS, np.clip(sharp, lowest, highest), np.nan)[day]
     short = (years < MIN_YEARS).any(0)
     if short.any():
         recent = lagged(running_mean(values[:, short], RECENT_DAYS), lead)

@@ -1,7 +1,6 @@
 """What to forecast and how to test it: the user's choices, checked before any file is read."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,12 +8,15 @@ from datetime import date
 import pandas as pd
 
 from geodownscale.core.errors import InputError
+from geodownscale.core.periods import parse_seasons
 from geodownscale.forecasting.history import Fold, History, held_out_years, later_days
 from geodownscale.forecasting.models import Model, choose, require
 
 MAX_LEAD = 30
 OUTLOOK_DAYS = 365
 TEST_SHARE = 0.2
+# A large network is scored on no more years than give this many rows, and on at least one.
+TEST_ROWS = 200_000
 
 Jobs = list[tuple[int, Fold]]
 
@@ -87,7 +89,8 @@ class Plan:
             tests = [(self.lead, fold) for fold in held_out_years(history, first, self.lead)]
             said = f"Each year from {first.year} to {end.year} was forecast by models trained on the other years."
             return self._by_month(history, tests), [], said
-        first = self.test_from or end - pd.Timedelta(days=int((end - dates[0]).days * TEST_SHARE))
+        days = min((end - dates[0]).days * TEST_SHARE, max(TEST_ROWS / len(history.sites), 365))
+        first = self.test_from or end - pd.Timedelta(days=int(days))
         said = f"Scored on {first:%Y-%m-%d} to {end:%Y-%m-%d}, by models trained on earlier days only."
         leads = range(1, self.lead + 1) if 0 < self.days_ahead <= MAX_LEAD else [self.lead]
         tests = [(lead, later_days(history, first, end, lead)) for lead in leads]
@@ -121,11 +124,9 @@ def _day(given: str | date | None) -> pd.Timestamp | None:
 
 def _months(given: str | Sequence[int] | None) -> tuple[int, ...]:
     """Read "3-6", "4,5" or "11-2"."""
-    months: list[int] = []
-    for part in given.split(",") if isinstance(given, str) else map(str, given or ()):
-        found = re.fullmatch(r"\s*(1[0-2]|0?[1-9])\s*(?:[-–]\s*(1[0-2]|0?[1-9]))?\s*", part)
-        if not found:
-            raise InputError(f"--months: cannot use '{part}'. Give numbers from 1 to 12, like 3-6 or 4,5.")
-        first, last = int(found[1]), int(found[2] or found[1])
-        months += [(first + step - 1) % 12 + 1 for step in range((last - first) % 12 + 1)]
-    return tuple(dict.fromkeys(months))
+    parts = given.split(",") if isinstance(given, str) else given or ()
+    try:
+        spans = [parse_seasons(f"months={part}")["months"] for part in parts]
+    except InputError:
+        raise InputError(f"--months: cannot use '{given}'. Give numbers from 1 to 12, like 3-6 or 4,5.") from None
+    return tuple(dict.fromkeys(month for span in spans for month in span))

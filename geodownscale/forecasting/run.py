@@ -48,6 +48,7 @@ def run(
     for name, reason in left_out.items():
         log.warning(f"Left out {name}: {reason}.")
     history = history.without(left_out)
+    _report_stale(history, plan)
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     jobs = [(*job, "tested") for job in tests] + [(*job, "future") for job in futures]
@@ -64,6 +65,20 @@ def _refuse_namesakes(history: History) -> None:
     names = pd.Index([*history.columns, *(each.name for each in history.outside)])
     if names.has_duplicates:
         raise InputError(f"Two inputs are called '{names[names.duplicated()][0]}'. Rename one in --predictors.")
+
+
+def _report_stale(history: History, plan: Plan) -> None:
+    last = len(history.dates) - plan.days_ahead - 1
+    for predictor in history.outside:
+        if np.isnan(predictor.values[last]).all():
+            log.warning(f"Predictor {predictor.name} ends before the records do; the last forecasts go without it.")
+    silent = history.sites.index[np.isnan(history.target[last]) & history.wanted]
+    if plan.days_ahead and len(silent):
+        log.warning(
+            f"No {history.variable.name} on {history.dates[last]:%Y-%m-%d} at {', '.join(map(str, silent[:5]))}"
+            f"{f' and {len(silent) - 5} more' if len(silent) > 5 else ''}. Forecasts there are less sure, "
+            "and there are none after a year's silence."
+        )
 
 
 def _work(history: History, fold: Fold, lead: int, plan: Plan, purpose: str) -> dict[str, pd.DataFrame]:

@@ -71,6 +71,14 @@ def test_each_day_after_the_record_has_its_own_lead_and_a_wider_interval(network
     assert result.backtest.date.max() == pd.Timestamp("2006-06-23")
 
 
+def test_a_station_that_missed_its_last_readings_gets_a_wide_interval(network, red_noise, caplog):
+    tmax = 20 + 3 * red_noise((1500, 2), 0.95)
+    tmax[-20:, 1] = np.nan
+    rows = own(forecast(network(tmax=tmax))).set_index("station")
+    width = rows.high - rows.low
+    assert width["s0"] < 4 and width["s1"] > 8 and "at s1" in caplog.text
+
+
 def test_the_outlook_follows_the_seasons(network, red_noise):
     cycle = 22 + 6 * np.sin(np.arange(3000 + 365) / 58.13)
     rows = own(forecast(network(tmax=cycle[:3000] + red_noise(3000, 0.5)), outlook=True))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
@@ -77,7 +77,7 @@ def series(result: Forecast) -> Figure:
         axes.plot(rows.index, rows.value, color=colour, label=label, linewidth=1.2, marker="o", ms=3 * (len(rows) < 31))
     observed = shown.observed if result.above is None else (shown.observed > result.above).where(shown.observed.notna())
     axes.plot(shown.index, observed.astype(float), ".", color=INK, markersize=3.5, label="observed")
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    axes.xaxis.set_major_formatter(DateFormatter("%Y-%m-%d"))
     axes.set(title=station, ylabel=_in_units(result, result.variable.name) if result.above is None else "probability")
     axes.grid()
     figure.legend(loc="outside upper right", ncols=3)
@@ -87,7 +87,8 @@ def series(result: Forecast) -> Figure:
 def agreement(result: Forecast) -> Figure:
     """Forecasts against observations, hit against false-alarm rates, and the spread of skill over the stations."""
     rows = _first(result, result.tested)
-    figure, (left, middle, right) = _figure(3.1, 3)
+    by_station = _first(result, result.station_scores).skill.dropna()
+    figure, (left, middle, *others) = _figure(3.1, 2 + (len(by_station) > 1))
     if result.above is None:
         left.hexbin(rows.value, rows.observed, gridsize=45, bins="log", cmap="Blues", vmin=0.2, linewidths=0.1)
         left.set(
@@ -108,10 +109,11 @@ def agreement(result: Forecast) -> Figure:
     middle.axline((0, 0), slope=1, color=MUTED, linewidth=0.7)
     middle.set(title="Hits and false alarms", xlabel="false-alarm rate", ylabel="hit rate", xlim=(0, 1), ylim=(0, 1))
     middle.legend(loc="lower right")
-    right.hist(_first(result, result.station_scores).skill.dropna(), 15, rwidth=0.9)
-    right.axvline(0, color=MUTED, linewidth=0.7)
-    right.set(title="Skill by station", xlabel="skill over climatology", ylabel="stations")
-    right.yaxis.set_major_locator(MaxNLocator(integer=True))
+    for right in others:
+        right.hist(by_station, 15, rwidth=0.9)
+        right.axvline(0, color=MUTED, linewidth=0.7)
+        right.set(title="Skill by station", xlabel="skill over climatology", ylabel="stations")
+        right.yaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
 

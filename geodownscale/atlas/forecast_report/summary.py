@@ -46,10 +46,8 @@ def verdicts(result: Forecast) -> list[str]:
     lines = []
     for row in rows[rows.lead.isin([rows.lead.min(), rows.lead.max()])].itertuples():
         when = f" in {pd.Timestamp(2000, row.month, 1).month_name()}" if "month" in rows else ""
-        climatology = _compared(row.skill, row.skill_low, row.skill_high, "climatology")
-        persistence = _compared(
-            *(getattr(row, f"skill_over_persistence{end}") for end in ("", "_low", "_high")), "persistence"
-        )
+        climatology = _compared(row, "skill", "climatology")
+        persistence = _compared(row, "skill_over_persistence", "persistence")
         line = f"At {days(row.lead)}{when}, {row.model} {climatology}, and {persistence}."
         if np.isfinite(getattr(row, "coverage", np.nan)):
             line += f" Its 90% intervals held {row.coverage:.0%} of the observations."
@@ -57,7 +55,8 @@ def verdicts(result: Forecast) -> list[str]:
     return lines
 
 
-def _compared(skill: float, low: float, high: float, baseline: str) -> str:
+def _compared(row: tuple, score: str, baseline: str) -> str:
+    skill, low, high = (getattr(row, score + end) for end in ("", "_low", "_high"))
     if low > 0 or high < 0:
         return f"has {abs(skill):.0%} {'less' if skill > 0 else 'more'} squared error than {baseline}"
     return f"cannot be told from {baseline}"
