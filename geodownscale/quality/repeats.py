@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodownscale.quality.neighbours import by_season
 from geodownscale.quality.record import Record, where
 
 # Chance must give such a run at fewer than one station in this many.
@@ -82,7 +83,13 @@ def _telling(record: Record) -> np.ndarray:
     values, (low, high) = record.values, record.variable.bounds
     if record.variable.summed:
         return np.where(values >= LIGHT_RAIN_MM[record.step], values, np.nan)
-    return np.where((values > low) & (values < high), values, np.nan)
+    telling = (values > low) & (values < high)
+    if record.variable.kind in ("non-negative", "other"):
+        # Counts such as frost days rest at 0 or at 31 for whole seasons.
+        lower, median, upper = (by_season(values, record.months, share) for share in (0.25, 0.5, 0.75))
+        usual = np.where((median == lower) | (median == upper), median, np.nan)
+        telling &= (values != 0) & (values != usual.take(record.months, 1))
+    return np.where(telling, values, np.nan)
 
 
 def _is_the_rule(runs: list[Run], record: Record) -> bool:

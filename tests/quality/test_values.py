@@ -93,10 +93,17 @@ def test_a_station_stuck_throughout_goes(network):
 def test_fog_and_lying_snow_stay(network, together):
     given = together(network("humidity", "day", 2), network("snow depth", "day", 2))
     given.records["humidity"].loc["1991-01", "s1"] = 100.0
-    given.records["snow depth"].loc["1991-01", "s1"] = 8.0
+    given.records["snow depth"].loc["1991-01-01":"1991-01-12", "s1"] = 8.0
     findings = check_stations(given).findings
     assert set(findings.action) == {"kept"}
-    assert findings.query("variable == 'snow depth'").problem.tolist() == ["stuck value: the same for 31 days"]
+    assert findings.query("variable == 'snow depth'").problem.tolist() == ["stuck value: the same for 12 days"]
+
+
+def test_counts_that_rest_for_whole_seasons_are_not_copies(network):
+    given = network("DT32", years=90, count=2)
+    table = given.records["DT32"]
+    table.iloc[:] = (15 - 12 * (table - 1010)).round().clip(0, 30)
+    assert "dropped" not in set(check_stations(given).findings.action)
 
 
 @pytest.mark.parametrize("cycle", [0, 5])
