@@ -1,10 +1,12 @@
 """The `geodownscale` command."""
 
 import sys
-from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from geodownscale import __version__
+from geodownscale.cli import check, cubes, forecast, maps, serve
 from geodownscale.cli.console import session
 from geodownscale.cli.options import spread_lists
 
@@ -17,17 +19,22 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"geodownscale {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _common() -> None:
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
     pass
 
 
-for _module in ("maps", "check", "cubes", "forecast", "serve"):
-    try:
-        for _command in import_module(f"geodownscale.cli.{_module}").COMMANDS:
-            app.command()(_command)
-    except ModuleNotFoundError:
-        continue
+for _module in (maps, check, cubes, forecast, serve):
+    for _command in _module.COMMANDS:
+        app.command()(_command)
 
 
 def main(arguments: list[str] | None = None) -> None:

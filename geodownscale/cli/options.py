@@ -43,7 +43,10 @@ SeasonList = Annotated[
     Option("--seasons", metavar="NAME=M-M,...", help="Such as winter=12-2,monsoon=6-9. Default: DJF to SON."),
 ]
 Qc = Annotated[bool | None, Option("--qc/--no-qc", help="Run the statistical quality checks. Default: on.")]
-Homogenize = Annotated[bool | None, Option("--homogenize/--no-homogenize", help="Adjust step changes at stations.")]
+Homogenize = Annotated[
+    bool | None,
+    Option("--homogenize/--no-homogenize", help="Adjust step changes at stations. Default: for temperature."),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A dask.distributed cluster. Default: this machine's cores.")
 ]

@@ -27,15 +27,15 @@ KINDS = {
     "other": _Traits("1", (-math.inf, math.inf), None, "batlow", "vik"),
 }
 
-# Matched in order against the lower-case words of a name. Counts and ranges come first:
-# "rain days" is not rain, and a temperature range does not fall with height.
+# Matched in order against the lower-case words of a name. The exceptions come first: a component of the wind has a
+# sign, "rain days" is not rain, and a temperature range does not fall with height.
 _KIND_PATTERNS = {
-    "non-negative": r"(\b|rain|wet)days?$|\b(range|dtr|wind(?! ?(gust )?dir)|[as]?wnd|sfcwind|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
-    r"|\bmax\w* daily (rain|pr)",
-    "other": r"anom|press|dir\b",
-    "rain": r"rain|precip|\b(prcp|pr|ppt|rr|tp)\b",
+    "other": r"anom|press|dir(ection)?\b|departure|\b([uv] ?(comp\w* (of )?)?|\w+ward |zonal |meridional )wi?nd",
+    "non-negative": r"(\b|rain|wet)days?$|\b(range|dtr|wind|[as]?wnd|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
+    r"|\bmax\w* (daily )?(rain|prec|prcp)|(specific|absolute) hum",
+    "rain": r"\b(total|daily|monthly|annual)?(rain|precip)|\b(prcp|prec|pr|ppt|rr|tp)\b",
     "humidity": r"humid|\b(rh|hurs)\b",
-    "temperature": r"temp|bulb|\b(t ?(mean|max|min|avg|ave|obs)|tas(max|min)?|t2m|t[gxna]?)\b",
+    "temperature": r"temp|bulb|dew ?p|\b(t ?(mean|max|min|avg|ave|obs)|tas(max|min)?|t2m|t[gxna]?)\b",
 }
 
 
@@ -91,7 +91,7 @@ class Variable:
 
     @property
     def extreme(self) -> str | None:
-        """ "max" or "min" for the day's highest and lowest temperature."""
+        """For the day's highest and lowest temperature, "max" and "min"."""
         found = re.search(r"max|min|\bt[xn]\b", _words(self.name)) if self.kind == "temperature" else None
         return {"tx": "max", "tn": "min"}.get(found[0], found[0]) if found else None
 
@@ -104,7 +104,7 @@ class Variable:
     @property
     def label(self) -> str:
         """The name for a reader, such as "maximum temperature"."""
-        if self.kind == "temperature":
+        if self.kind == "temperature" and not re.search(r"dew|wet|soil|sea|water|grass|skin", _words(self.name)):
             return {"max": "maximum temperature", "min": "minimum temperature", None: "temperature"}[self.extreme]
         return {"rain": "rainfall", "humidity": "relative humidity"}.get(self.kind, self.name)
 
@@ -116,6 +116,7 @@ class Variable:
     @property
     def attrs(self) -> dict[str, str]:
         """CF attributes for a field of this variable."""
-        standard_name = KINDS[self.kind].standard_name
+        is_air = self.kind != "temperature" or self.label != self.name or self.name == "temperature"
+        standard_name = KINDS[self.kind].standard_name if is_air else None
         described = {"long_name": self.label, "units": self.units, "kind": self.kind}
         return described | ({"standard_name": standard_name} if standard_name else {})

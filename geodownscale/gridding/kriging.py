@@ -75,6 +75,7 @@ class Kriging:
         filled = complete(values, kriger.precision, self.seasons_, start=rough)
         normals = self._normals_of(filled)
         self.normals_ = self._normal_surfaces(normals)
+        self.mean_size_ = self._size_of(normals[0])
         self.anomalies_ = Surfaces(kriger, filled - self.seasons_ @ normals)
         return filled + by_height
 
@@ -90,6 +91,9 @@ class Kriging:
         noise = 1 + 4 * STEPS_A_MONTH[self.step] ** 0.5 * (1 / reports - 1 / reports.max())
         covariance = learn(self.stations_, normal_samples(self.stations_, normals), noise)
         return Surfaces(Kriger(self.stations_, covariance, noise), normals)
+
+    def _size_of(self, normal: np.ndarray) -> float:
+        return Surfaces(self.normals_.kriger, normal[None]).energy[0] / self._freedom
 
     def _anomaly_kriger(self, anomalies: np.ndarray, usable: np.ndarray) -> Kriger:
         """Learn the covariance, then trust less the stations that often disagree with their neighbours."""
@@ -130,11 +134,11 @@ class Kriging:
         """Set the intervals' reach by the errors at stations left out, which are not Gaussian."""
         errors = self.seasons_[steps] @ self.normals_.left_out_errors() + self.anomalies_.left_out_errors(steps)
         standard = np.abs(errors) / np.sqrt(sum(self._variances(None, steps)) + 1e-30)
-        self.reach_ = np.quantile(standard[~self.absent_[steps]], 0.9) * self._small_network_allowance
+        self.reach_ = np.quantile(standard[~self.absent_[steps]], 0.9) * self._allowance
 
     def _mean_reach(self, sites: pd.DataFrame) -> np.ndarray:
-        variance = self.normals_.kriger.variance(self.frame_(sites)) * self.normals_.energy[0] / self._freedom
-        return ndtri(0.95) * self._small_network_allowance * np.sqrt(variance)
+        variance = self.normals_.kriger.variance(self.frame_(sites)) * self.mean_size_
+        return ndtri(0.95) * self._allowance * np.sqrt(variance)
 
     def _calibration_steps(self) -> np.ndarray:
         count = len(self.absent_)
@@ -146,6 +150,6 @@ class Kriging:
         return max(self.absent_.shape[1] - 1, 1)
 
     @property
-    def _small_network_allowance(self) -> float:
-        """Few stations also leave the size of the errors in doubt."""
-        return stdtrit(self._freedom, 0.95) / ndtri(0.95)
+    def _allowance(self) -> float:
+        """A station left out still had a say in the covariance, and few stations leave the errors' size in doubt."""
+        return 1.04 * stdtrit(self._freedom, 0.95) / ndtri(0.95)

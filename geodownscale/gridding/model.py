@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from geodownscale.core.errors import InputError, nearest_spelling
 from geodownscale.core.periods import Step
@@ -45,7 +46,9 @@ class FieldModel:
         self._rows = np.where(self.reporting > 0, np.cumsum(self.reporting > 0) - 1, -1)
         lapse_rate = STANDARD_LAPSE_RATE if variable.kind == "temperature" else 0
         self.kriging = (RainKriging if variable.summed else Kriging)(step, lapse_rate)
-        self.kriging.fit(self.sites, records.loc[self.reporting > 0, present.any(0)])
+        # NumPy's and SciPy's thread pools fight over the many small matrices of the likelihood.
+        with threadpool_limits(1, "blas"):
+            self.kriging.fit(self.sites, records.loc[self.reporting > 0, present.any(0)])
         self.method = "kriging"
         self._gridder: Any = self.kriging
 

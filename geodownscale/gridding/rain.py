@@ -36,36 +36,28 @@ class RainKriging(Kriging):
         return low, high
 
     def mean_interval(self, sites: pd.DataFrame, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        factor = np.exp(self._mean_reach(sites) * (1 + _DRY_SEASON_FLOOR))
+        factor = np.exp(self._mean_reach(sites))
         return mean / factor, mean * factor
 
     def _fit_parts(self, sites: pd.DataFrame, records: pd.DataFrame) -> np.ndarray:
-        values = records.to_numpy()
-        rough = np.square(self._roughly_completed(np.sqrt(values.clip(0))).clip(0))
+        values = records.to_numpy().clip(0)
+        rough = np.square(self._roughly_completed(np.sqrt(values)).clip(0))
+        floor = _DRY_SEASON_FLOOR * rough.mean() + 1e-9
         by_month = pd.DataFrame(rough).groupby(records.index.month.to_numpy()).transform("mean").to_numpy()
-        self.normals_ = self._normal_surfaces(
-            self._normals_of(np.log(by_month + _DRY_SEASON_FLOOR * rough.mean() + 1e-9))
-        )
-        self._at_stations = self.normals_.at(self.stations_)
-        normal = np.exp(self.seasons_ @ self._at_stations)
+        self._log_normals = self._normals_of(np.log(by_month + floor))
+        self.normals_ = self._normal_surfaces(self._log_normals)
+        self.mean_size_ = self._size_of(np.log(rough.mean(0) + floor / 10))
+
+        self._smooth_normals = self.normals_.at(self.stations_)
+        normal = np.exp(self.seasons_ @ self._smooth_normals)
         mostly_wet = 2 * (values > 0).sum(1) > (~self.absent_).sum(1)
         kriger = self._anomaly_kriger(rough / normal, mostly_wet if mostly_wet.any() else ~mostly_wet)
         # A gauge's lasting excess over the smooth normal goes on through its gaps, or closing it would fake a trend.
-        excess = self._lasting_excess(values, normal, kriger.precision)
+        excess = (rough.sum(0) + floor) / ((rough / normal).mean(1) @ normal + floor)
         ratios = complete(values / (normal * excess), kriger.precision).clip(0) * excess
-        self._log_normals = self._normals_of(np.log(by_month + _DRY_SEASON_FLOOR * rough.mean() + 1e-9))
         self._mean_ratio = ratios.mean(1)
         self.anomalies_ = Surfaces(kriger, ratios)
         return ratios * normal
-
-    def _lasting_excess(self, values: np.ndarray, normal: np.ndarray, precision: np.ndarray) -> np.ndarray:
-        """Each gauge's catch over what its normal and the weather around it imply."""
-        ratios = values / normal
-        by_step = np.nanmean(ratios, 1, keepdims=True)
-        expected = normal * by_step * ~self.absent_
-        # A month's worth of agreement is assumed, so that a few reports decide little.
-        assumed = np.nanmean(values) * (30 if self.step == "day" else 1) + 1e-9
-        return (np.nansum(values, 0) + assumed) / (expected.sum(0) + assumed)
 
     def _usual_size_weight(self, freedom: np.ndarray) -> np.ndarray:
         # A step that many gauges found dry is dry, whatever is usual for the month.
@@ -80,19 +72,18 @@ class RainKriging(Kriging):
 
     def _calibrate(self, steps: np.ndarray) -> None:
         observed, present = self.completed_[steps], ~self.absent_[steps]
-        ratios = observed / np.exp(self.seasons_[steps] @ self._at_stations) - self.anomalies_.left_out_errors(steps)
+        ratios = observed / np.exp(self.seasons_[steps] @ self._smooth_normals) - self.anomalies_.left_out_errors(steps)
         normal = np.exp(self.seasons_[steps] @ (self._log_normals - self.normals_.left_out_errors()))
         value = (ratios * normal).clip(0)
-        self.knots_, self.gain_ = None, 1.0
+        self.pieces_ = [(0.0, np.inf, 1.0)]
         if self.step == "day":
             self._fit_drizzle(value[present], observed[present])
         value = self._without_drizzle(value)
         spread = self._spread(value, normal, *self._variances(None, steps), steps)
         standard = (observed - value) / (spread + 1e-30)
-        # An observed zero is inside any interval that reaches down to zero, as about half of them do.
         reaches = [standard[present & (spread > 1e-6) & ((value > 0) == wet)] for wet in (False, True)]
         tails = [np.quantile(each, [0.05, 0.95]) if len(each) >= 20 else [-1.645, 1.645] for each in reaches]
-        self.reaches_ = np.array(tails) * self._small_network_allowance
+        self.reaches_ = np.array(tails) * self._allowance
 
     def _fit_drizzle(self, value: np.ndarray, observed: np.ndarray) -> None:
         if min((observed >= WET_DAY_MM).sum(), (observed == 0).sum()) < _FEWEST_TO_CALIBRATE:
@@ -100,13 +91,14 @@ class RainKriging(Kriging):
         dry, wet = np.quantile(value, [np.mean(observed == 0), np.mean(observed < WET_DAY_MM)])
         if wet <= dry:
             return
-        untouched = 3 * max(wet, WET_DAY_MM)
-        self.knots_ = np.array([[dry, wet, untouched], [0, WET_DAY_MM, untouched]])
-        lacking = observed.sum() - self._without_drizzle(value).sum()
-        self.gain_ = float(np.clip(1 + lacking / ((value - untouched).clip(0).sum() + 1e-9), 0.8, 1.25))
+        heavy = 3 * max(wet, WET_DAY_MM)
+        self.pieces_ = [(dry, wet, WET_DAY_MM / (wet - dry)), (wet, heavy, (heavy - WET_DAY_MM) / (heavy - wet))]
+        gain = (observed.sum() - self._without_drizzle(value).sum()) / ((value - heavy).clip(0).sum() + 1e-9)
+        self.pieces_.append((heavy, np.inf, float(np.clip(gain, 0.8, 1.25))))
 
     def _without_drizzle(self, values: np.ndarray) -> np.ndarray:
-        if self.knots_ is None:
-            return values.clip(0)
-        heavy = (values - self.knots_[0, -1]).clip(0)
-        return (np.interp(values, *self.knots_) + self.gain_ * heavy).astype(values.dtype)
+        """A rising line from zero, in pieces that each have a start, an end and a slope."""
+        mapped = np.zeros_like(values)
+        for start, end, slope in np.array(self.pieces_, values.dtype):
+            mapped += slope * (values.clip(start, end) - start)
+        return mapped

@@ -23,12 +23,16 @@ def cross_validate(
     variable: Variable,
     step: Step,
     *,
+    measured: pd.DataFrame,
     methods: Sequence[str] = METHODS,
     scheme: str = "folds",
     all_steps: bool = False,
     seed: int = 0,
 ) -> Validation:
-    """Predict every station from the others, by each method and by the baseline."""
+    """Predict every station from the others, by each method and by the baseline.
+
+    The methods learn from `records`, and are scored on `measured`: the same before any step change was adjusted.
+    """
     methods, folds = [*methods, BASELINE], assign_folds(sites, scheme, seed)
     steps = usable = np.flatnonzero(records.notna().T.groupby(folds).any().sum().to_numpy() > 1)
     if not all_steps:
@@ -43,13 +47,13 @@ def cross_validate(
                 predicted[method][:, out] = model.using(method, seed).predict(sites[out], steps)
                 advance()
 
-    observed = records.to_numpy()[steps]
+    observed = measured.to_numpy()[steps]
     rows, columns = np.nonzero(np.isfinite(observed))
     table = pd.DataFrame({"station": sites.index[columns], "date": records.index[steps][rows]})
     table = table.assign(
         observed=observed[rows, columns], **{name: each[rows, columns] for name, each in predicted.items()}
     )
-    by_month = records.groupby(records.index.month).mean()
+    by_month = measured.groupby(records.index.month).mean()
     normal = by_month.loc[records.index[steps].month].to_numpy()[rows, columns]
     scores = pd.DataFrame([_scores(table, method, normal, by_month.mean()) for method in methods])
     scores.loc[scores.method == "kriging", "coverage"] = table.observed.between(

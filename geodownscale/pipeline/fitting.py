@@ -25,6 +25,7 @@ from geodownscale.io.bundled import GRIDS
 from geodownscale.io.download import local_path
 from geodownscale.io.elevation import builtin_heights, heights_at
 from geodownscale.io.rasters import raster_on_grid, sample_raster
+from geodownscale.quality.checks import as_measured
 
 Rasters = str | Path | Sequence[str | Path]
 
@@ -70,8 +71,12 @@ class Network:
     def validate(
         self, variable: Variable, methods: Sequence[str] = METHODS, scheme: str = "folds", all_steps: bool = False
     ) -> Validation:
-        data = self.sites(variable), self.records(variable), variable, self.stations.step
-        return cross_validate(*data, methods=methods, scheme=scheme, all_steps=all_steps, seed=self.seed)
+        records = self.records(variable)
+        measured = as_measured(self.stations).records[variable.name][records.columns]
+        data = self.sites(variable), records, variable, self.stations.step
+        return cross_validate(
+            *data, measured=measured, methods=methods, scheme=scheme, all_steps=all_steps, seed=self.seed
+        )
 
     def fit(self, variable: Variable, method: str, validation: Validation | None = None) -> FieldModel:
         method = method_named(method, also=("auto",))
