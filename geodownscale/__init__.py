@@ -14,6 +14,8 @@ _HOMES = {
     "Stations": "core.stations",
     "Variable": "core.variable",
     "aggregate": "core.calendar",
+    "read_stations": "io.stations",
+    "read_sites": "io.sites",
     "serve": "service.server",
     "write_geotiff": "io.geotiff",
     "zone_means": "analysis.zones",
