@@ -20,7 +20,7 @@ from geodownscale.io.records import choices, layouts, network, noaa, timeline
 from geodownscale.io.records.axes import Axes
 from geodownscale.io.records.files import Source, read_sheets
 from geodownscale.io.records.readings import Readings, extract
-from geodownscale.io.records.values import to_own_units
+from geodownscale.io.records.values import check_dry_days, to_own_units
 from geodownscale.io.sites import StationList, read_station_list
 
 
@@ -77,7 +77,7 @@ def read_stations(
         raise InputError(f"--date-order '{date_order}' is not known. Give dmy (day first) or mdy (month first).")
     listed = None if stations is None else read_station_list(stations)
     names = _as_list(variable)
-    tables = _open(_sources(observations), names, listed, date_order and date_order.lower())
+    tables = _open(_sources(observations, stations), names, listed, date_order and date_order.lower())
     offers = [choices.offered(axes) for axes in tables]
     names = names or [choices.default_name(tables, offers)]
     wishes = map(_Wish, names, _one_each(kind, names, "--kind"), _one_each(units, names, "--units"))
@@ -106,16 +106,19 @@ def _one_each(given: str | Sequence[str] | None, names: list[str], option: str) 
     return each * (len(names) // len(each))
 
 
-def _sources(observations: Source | Sequence[Source]) -> list[Source]:
+def _sources(observations: Source | Sequence[Source], stations: Source | None) -> list[Source]:
     """Folders and patterns stand for their files; Windows leaves patterns to the program."""
     sources: list[Source] = []
     for given in [observations] if isinstance(observations, str | PathLike | pd.DataFrame) else observations:
         if isinstance(given, pd.DataFrame):
             sources.append(given)
-        elif (path := Path(given)).is_dir():
-            sources += sorted(each for each in path.iterdir() if each.is_file() and each.name[0] not in ".~")
+        elif (path := Path(given).expanduser()).is_file():
+            sources.append(path)
         else:
-            sources += [path] if path.exists() else sorted(glob.glob(str(path))) or [path]  # noqa: PTH207
+            found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
+            files = sorted(each for each in found if each.is_file() and each.name[0] not in ".~")
+            is_list = Path(stations).expanduser().samefile if isinstance(stations, str | PathLike) else lambda _: False
+            sources += [each for each in files if not is_list(each)] or [path]
     if not sources:
         raise InputError("No files of records were found. Give them with --observations.")
     return sources
@@ -164,6 +167,8 @@ def _tabulate(
         cause = "no day has enough readings" if pace.within_days else "every cell is empty or missing"
         raise InputError(f"{place} has no usable values of '{variable.name}' at the stations: {cause}.")
     first, values = timeline.tabulate(readings, pace.step, place)
+    if variable.summed and pace.step == "day":
+        check_dry_days(values, place)
     findings = [
         rows.assign(station=[spelled.get(name, name) for name in rows.station.tolist()]) for rows in readings.findings
     ]

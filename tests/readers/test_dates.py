@@ -30,7 +30,7 @@ def test_dates_keep_their_own_clock(daily):
 
 def test_day_and_month_are_never_guessed(monthly, save):
     path = save(monthly.long.to_csv(index=False, date_format="%d/%m/%Y"))
-    with pytest.raises(InputError, match="'01/02/2001' day and month could be swapped. Give --date-order"):
+    with pytest.raises(InputError, match=r"'01/02/2001' day and month could be swapped. Give --date-order"):
         read_stations(path, monthly.sites)
     monthly.check(read_stations(path, monthly.sites, date_order="dmy"))
 

@@ -66,6 +66,13 @@ MONTHLY = {
         f"Monthly,maximum,temperature,of,{year}\n" + by_month(rows, "station").to_csv() + "Con.Avg" + ",1" * 12 + "\n"
         for year, rows in net.parts.groupby("year")
     ),
+    "a block per year, headed by a cell": lambda net: "".join(
+        f"Year,{year}\n" + by_month(rows, "station").to_csv() for year, rows in net.parts.groupby("year")
+    ),
+    "misspelt months": lambda net: (
+        by_month(net.parts, ["station", "year"]).rename(columns={"Jul": "Jly", "Dec": "Dcm"}).to_csv()
+    ),
+    "a column headed value": lambda net: net.long.rename(columns={"tmax": "Value"}).to_csv(),
     "column per year": lambda net: net.parts.pivot(index=["station", "month"], columns="year", values="tmax").to_csv(),
     "mid-month": lambda net: net.long.assign(date=net.long.date + pd.Timedelta(days=14, hours=12)).to_csv(index=False),
     "month's end": lambda net: net.long.assign(date=net.long.date + pd.offsets.MonthEnd()).to_csv(index=False),
@@ -137,6 +144,8 @@ def test_julys_alone_are_months_not_years(read):
         ("date,tmax,tmin\n2001-01-01,2,1\n", None, "several variables: tmax, tmin. Choose with --variable"),
         ("date,tmax,tmin\n2001-01-01,2,1\n", "tmaxx", "Did you mean 'tmax'"),
         ("date,tmax,tmax\n2001-01-01,2,1\n", "tmax", "several columns for 'tmax'"),
+        ("a,2001-01-01,2\na,2001-01-02,3\n", "tmax", "has no header"),
+        ("year,tmax\n2001,2\n2001,3\n", "tmax", "several different values"),
         ("station,tmax\na,2\n", "tmax", "has no dates"),
         ("station,year,Jan,Feb,Mar\na,2001,1,2,3\n", None, "Name them with --variable"),
         ("Rainfall\nstation,year,Jan,Feb,Mar\na,2001,1,2,3\n", "tmax", "seems to hold rainfall"),

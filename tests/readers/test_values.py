@@ -155,3 +155,21 @@ def test_months_made_from_too_few_days_are_dropped(read):
     stations = read("year,month,Days_Available,rain,tmean\n" + rows, ["rain", "tmean"])
     assert_allclose(stations.records["rain"].iloc[:, 0], [5, nan, nan, 5, 5])
     assert_allclose(stations.records["tmean"].iloc[:, 0], [5, 5, nan, 5, 5])
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [("Snow depth in cm", 2), ("Snow in cm, rainfall in inches", 50.8), ("RR : precipitation in 0.1 mm", 0.2)],
+)
+def test_a_titles_units_apply_only_to_what_they_speak_of(read, title, expected):
+    assert read(f"{title}\ndate,RR\n20010101,2\n20010102,2\n").records["RR"].iloc[0, 0] == expected
+
+
+def test_dashes_for_dry_days_are_not_read_as_gaps(series):
+    with pytest.raises(InputError, match="Write 0 for dry days"):
+        series([value or "-" for value in RAIN.round(1)], "rain")
+
+
+def test_units_under_a_header_aligned_by_spaces(read):
+    text = "yyyy  mm  tmax  rain\n          degF    mm\n2001   1    50*  ---\n2001   2    59   3.5\n"
+    assert_allclose(read(text, "tmax").records["tmax"].iloc[:, 0], [10, 15])

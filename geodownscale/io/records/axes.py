@@ -21,7 +21,9 @@ from geodownscale.io.records.dates import IMPOSSIBLE, Times
 from geodownscale.io.records.layouts import Layout
 from geodownscale.io.records.names import Directory
 
-_STATION_IN_TITLE = re.compile(r"(?i)\b(?:station|site|location)(?: name)? ?[:=] ?(.+?)(?= [\w.]+ ?[:=]|[,;]|$)")
+_STATION_IN_TITLE = re.compile(
+    r"(?i)\b(?:station|site|location)(?: name)? ?[:=] ?(?!lat(?:itude)?\b| )(.+?)(?= [\w.]+ ?[:=]|[,;]|$)"
+)
 _YEAR_IN_TITLE = re.compile(r"(?<![\d./:-])(?:1[6-9]|2[0-2])\d\d(?![\d/:-]|\.\d)")
 
 
@@ -64,17 +66,20 @@ class Axes:
         if self.position_columns and len(self._position_labels[1]) > 1 and not self.directory:
             return self._position_labels
         codes, names = self._from_titles(notes, _station_in)
-        return codes, [name or self._own_name() for name in names]
+        return codes, [self._own_name(names[0])] if len(names) == 1 else names
 
     def _station_heading(self, heading: str) -> str:
         listed = self.directory and self.directory.find(heading)
         name, units = headers.split_units(heading)
         return name if units and kind_measured_in(units) and not listed else heading
 
-    def _own_name(self) -> str:
-        phrases = [self.sheet.name, *self.sheet.title] if self.directory else []
-        found = (self.directory.find_in(phrase) for phrase in phrases if self.directory)
-        return next(filter(None, found), self.sheet.name)
+    def _own_name(self, in_title: str) -> str:
+        """The one station of a table: the listed one that its title or name speaks of."""
+        directory, name = self.directory, in_title or self.sheet.name
+        if not directory:
+            return name
+        lines = [line for line in self.sheet.title if re.match(r"(?i)(station|site)( name| id)? \S+( \S+)?$", line)]
+        return next(filter(None, map(directory.find_in, [in_title, self.sheet.name, *lines])), name)
 
     @cached_property
     def _station_labels(self) -> tuple[np.ndarray, list[str]]:

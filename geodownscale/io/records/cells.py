@@ -12,7 +12,7 @@ from geodownscale.core.errors import InputError
 
 Column: TypeAlias = pa.ChunkedArray
 
-TRACE = dict.fromkeys(["t", "tr", "tr.", "trace", "trce", "nil"], 0.0)
+TRACE = dict.fromkeys(["t", "tr", "tr.", "trace", "trce", "nil", "<0.1", "<0.05"], 0.0)
 READ, MARKED_MISSING, UNREADABLE = 0, 1, 2
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"

@@ -58,7 +58,7 @@ class Choice:
         return next((words for words in (YES_NO, COMPASS) if seen and seen <= words.keys()), None)
 
     def units(self, variable: Variable) -> str | None:
-        return self.stated_units or units_in_title(self.axes.sheet.title, variable)
+        return self.stated_units or units_in_title(self.axes.sheet.title, variable, self.axes.sheet.place)
 
 
 def offered(axes: Axes) -> dict[str, Choice]:
@@ -125,11 +125,10 @@ def choose(
     """Where the variable of that name stands. `alone` says that no other was asked for."""
     chosen, passed_over = [], []
     for axes, offer in zip(tables, offers, strict=True):
-        if offer or axes.layout.across == "variable":
-            choice = _by_heading(offer, name)
-        else:
+        choice = _by_heading(offer, name)
+        if choice is None and (unnamed := _unnamed(axes, offer)):
             serves = _serves(axes, Variable.named(name, kind), alone, by_name=len(tables) > 1, sure=kind is not None)
-            choice = Choice(axes, list(axes.layout.columns)) if serves else None
+            choice = unnamed if serves else None
         chosen += [choice] if choice else []
         passed_over += [] if choice else [axes.sheet.place]
     if chosen and passed_over and alone:
@@ -150,6 +149,13 @@ def choose(
         f"{passed_over[0]} {holds}, so '{name}' was not found. "
         "Put the variable in each file's name, or change --variable."
     )
+
+
+def _unnamed(axes: Axes, offer: dict[str, Choice]) -> Choice | None:
+    """The values of a wide table, or of a long one's only column if that is headed just "value"."""
+    if not offer and axes.layout.across != "variable":
+        return Choice(axes, list(axes.layout.columns))
+    return _by_heading(offer, "value") if len(usable_names([offer])) == 1 else None
 
 
 def _by_heading(offer: dict[str, Choice], name: str) -> Choice | None:

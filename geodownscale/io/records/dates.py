@@ -162,6 +162,8 @@ def _parse(text: str, serial: bool) -> _Written:
         return _Written(
             int(found[1]), int(found[2] or -1), int(found[3] or -1), clock + hours * 3600 + minutes * 60 + seconds
         )
+    if re.fullmatch(r"\d{4}\.\d", text):  # 2001.1 is January, October or a decimal year.
+        return _Written()
     cleaned = re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b| (de|of)(?= )|(?<=\d)[M年月日](?![a-z])", " ", _WEEKDAY.sub("", text))
     return _from_fields(re.findall(r"\d+|[^\d\s/.,'-]+", cleaned))._replace(clock=clock)
 

@@ -26,7 +26,7 @@ def as_utf8(raw: bytes, place: str) -> bytes:
     match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
         raise InputError(f"{place} is not text in a known encoding. Save it as CSV UTF-8.")
-    return str(match).encode()
+    return raw if match.encoding == "ascii" else str(match).encode()
 
 
 def read_delimited(data: bytes, place: str, name: str, wanted: HeaderTest) -> Sheet:
@@ -35,10 +35,13 @@ def read_delimited(data: bytes, place: str, name: str, wanted: HeaderTest) -> Sh
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     lines = data[:_HEAD_BYTES].decode(errors="ignore").split("\n", TITLE_ROWS + 5)[: TITLE_ROWS + 5]
     separator, rows, at = _choose_separator(lines, wanted)
+    aligned = separator == " "
+    if aligned and at + 1 < len(rows) and not any(map(is_number, rows[at + 1])):
+        # Units stand under the values, which are on the right.
+        rows[at + 1] = [""] * (len(rows[at]) - len(rows[at + 1])) + rows[at + 1]
     title, header, start = split_head(rows, at)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     skipped = max((reader.line_num for _ in islice(reader, start)), default=0)
-    aligned = separator == " "
     if aligned:
         data, separator = re.sub(rb" +", b"\t", re.sub(rb"(?m)^ +| +$", b"", data)), "\t"
     elif b'"' in data:

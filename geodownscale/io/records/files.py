@@ -37,7 +37,9 @@ def read_sheets(source: Source, wanted: HeaderTest) -> list[Sheet]:
         return [from_frame(source, "The table")]
     path = Path(source).expanduser()
     if not path.is_file():
-        raise InputError(f"{path} {'is a folder, not a file' if path.is_dir() else 'does not exist'}. Check the path.")
+        raise InputError(
+            f"{path} {'is a folder with no table to read' if path.is_dir() else 'does not exist'}. Check the path."
+        )
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Export or download it again.")
     suffix = path.suffix.lower()
@@ -85,7 +87,7 @@ def _text(stream: Any, place: str, path: Path, wanted: HeaderTest) -> Sheet:
 
 def _read_within_limits(stream: Any, place: str) -> bytes:
     blocks, lines, size = [], 0, 0
-    while block := stream.read(1 << 24):
+    while block := stream.read(1 << 27):
         blocks.append(block)
         size += len(block)
         lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections import defaultdict
+from functools import cache, lru_cache
 
-from geodownscale.core.units import kind_measured_in, split_scale
+from geodownscale.core.errors import InputError
+from geodownscale.core.units import convert, kind_measured_in, split_scale
 from geodownscale.core.variable import Variable
 from geodownscale.io.records.cells import western
 
@@ -22,8 +24,8 @@ _ROLES = {
     "y": r"y|ycoord|pointy|northing",
     "aliases": r"alias(es)?|othernames",
     "station": rf"{_STATION}(raw)?|location|loc",
-    "id": rf"({_STATION}|wmo|location)?(id|code|index|identifier)|({_STATION}|wmo)(no|nr|num|number)|wmo|staid|codigo"
-    r"|bureauofmeteorologystationnumber",
+    "id": rf"({_STATION}|wmo|location|climate)?(id|code|index|identifier)|({_STATION}|wmo)(no|nr|num|number)"
+    r"|wmo|staid|codigo|bureauofmeteorologystationnumber",
     "name": rf"({_STATION}|location|place|point)?(name|nombre|nome|nom)|nameof(the)?{_STATION}|place|city|town|point",
     "date": r"(obs|observation|record|local|valid)?(dates?|datetime|timestamp)(utc|gmt|local)?|fecha|datum|messdatum"
     r"|tanggal|yyyymm(dd)?(hh)?|yearmonth|monthyear|তারিখ",
@@ -102,19 +104,19 @@ def roles(header: list[str]) -> dict[str, int]:
     return {name: at for name, at in found.items() if name}
 
 
-@lru_cache(maxsize=20_000)
+@cache
+def _month_spellings() -> dict[str, int]:
+    meanings = defaultdict(set)
+    for number, names in enumerate(_MONTHS, 1):
+        for name in map(key, names.split()):
+            for length in range(min(3, len(name)), len(name) + 1):
+                meanings[name[:length]].add(number)
+    return {spelling: min(months) for spelling, months in meanings.items() if len(months) == 1}
+
+
 def month_named(text: str) -> int | None:
     """The month that this name, or its first three letters or more, stands for."""
-    name = key(text)
-    if name[:1].isdigit():
-        return None
-    months = {
-        number
-        for number, names in enumerate(_MONTHS, 1)
-        for known in map(key, names.split())
-        if known == name or (len(name) >= 3 and known.startswith(name))
-    }
-    return months.pop() if len(months) == 1 else None
+    return _month_spellings().get(key(text))
 
 
 def numbered(heading: str, prefixes: str) -> int | None:
@@ -148,12 +150,20 @@ def _are_units(text: str) -> bool:
     return text != "1" and bool(kind_measured_in(text) or split_scale(text)[0] != 1)
 
 
-def units_in_title(title: list[str], variable: Variable) -> str | None:
-    """The units of the variable's kind that a title names, if only one. Lines about the variable come first."""
-    about = [line for line in title if re.search(rf"(?i)\b{re.escape(variable.name)}\b", line)]
-    for lines in (about, title):
-        named = {key(units): units for line in lines for units in _UNITS_IN_TEXT.findall(western(line))}
-        fitting = [units for units in named.values() if kind_measured_in(units) == variable.kind]
-        if len(fitting) == 1:
-            return fitting[0]
-    return None
+def units_in_title(title: list[str], variable: Variable, place: str) -> str | None:
+    """The units that a title gives for the variable, for its kind, or for nothing in particular, in that order."""
+    named: dict[int, dict[float, str]] = defaultdict(dict)
+    for line in map(western, title):
+        start = 0
+        for found in _UNITS_IN_TEXT.finditer(line):
+            words, start = re.findall(r"\w{2,}", line[start : found.start()]), found.end()
+            kinds = {Variable.named(word).kind for word in words if word.lower() not in ("day", "days")} - {"other"}
+            if kind_measured_in(found[1]) == variable.kind and (variable.kind in kinds or not kinds):
+                rank = 2 if key(variable.name) in map(key, words) else int(bool(kinds))
+                named[rank][convert(1, found[1], variable)] = found[1]
+    units = list(named[max(named)].values()) if named else []
+    if len(units) > 1:
+        raise InputError(
+            f"{place}: the title speaks of {' and '.join(units)}. Say which '{variable.name}' is in with --units."
+        )
+    return units[0] if units else None

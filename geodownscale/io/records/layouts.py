@@ -70,6 +70,8 @@ def recognise(sheet: Sheet, wanted: list[str], directory: Directory | None) -> L
 
 
 def holds_numbers(sheet: Sheet, column: int) -> bool:
+    if sum(map(cells.is_number, sheet.sample(column, 4))) > 2:
+        return True
     texts = [text for text in sheet.sample(column) if not cells.is_missing(text) and text.casefold() not in cells.TRACE]
     return 2 * sum(map(cells.is_number, texts)) >= len(texts)
 
@@ -92,6 +94,10 @@ def _time_keys(sheet: Sheet, keys: dict[str, int]) -> dict[str, int]:
         if "date" not in keys and name in keys and _holds_dates(sheet, keys[name]):
             keys["date"] = keys.pop(name)
     if not keys.keys() & {"date", "year"} and not spreads_time(sheet.header):
+        if sum(map(looks_like_date, sheet.header[:6])) == 1 and any(map(cells.is_number, sheet.header)):
+            raise InputError(
+                f"{sheet.place} has no header. Add a first row that names the columns, such as station,date,tmax."
+            )
         unnamed = (at for at in range(min(len(sheet.header), 6)) if _holds_dates(sheet, at))
         if (column := keys.pop("time", None)) is not None or (column := next(unnamed, None)) is not None:
             keys = {name: at for name, at in keys.items() if at != column} | {"date": column}
@@ -118,6 +124,7 @@ def _time_across(sheet: Sheet, keys: dict[str, int], free: dict[int, str]) -> tu
     if whole_run and len(counted) == 12 and not keys.keys() & {"month", "date"}:
         months = counted
     if "month" not in keys and "date" not in keys and (len(months) >= 6 or (len(months) > 1 and "year" in keys)):
+        months = _with_misspelt(months, free)
         _check_month_order(sheet, months)
         return "month", {at: str(month) for at, month in months.items()}
     monthly = "month" in keys or "date" not in keys or _first_days(sheet, keys["date"])
@@ -133,6 +140,16 @@ def _time_across(sheet: Sheet, keys: dict[str, int], free: dict[int, str]) -> tu
 
 def _first_days(sheet: Sheet, column: int) -> bool:
     return not any(re.search(r"\d{4}-\d\d-(?!01)|\d+/\d+/\d+", text) for text in sheet.sample(column, 5))
+
+
+def _with_misspelt(months: dict[int, int], free: dict[int, str]) -> dict[int, int]:
+    """Add any column that stands in a missing month's place and starts with its letter."""
+    shifts = {at - month for at, month in months.items()}
+    places = {min(shifts) + month: month for month in range(1, 13)} if len(shifts) == 1 else {}
+    fitting = {at: month for at, month in places.items() if key(free.get(at, ""))[:1] == "jfmamjjasond"[month - 1]}
+    return dict(
+        sorted(({at: month for at, month in fitting.items() if not headers.is_summary(free[at])} | months).items())
+    )
 
 
 def _check_month_order(sheet: Sheet, months: dict[int, int]) -> None:

@@ -57,6 +57,9 @@ def read_dly(data: bytes, place: str) -> Sheet:
 def annotate_export(sheet: Sheet) -> None:
     """If this is an export from Climate Data Online, note its units and the values that failed NOAA's checks."""
     columns, found = {key(heading).upper(): at for at, heading in enumerate(sheet.header)}, roles(sheet.header)
+    if "FRSHTT" in columns:  # Only the Global Summary of the Day has this column, and it has one set of units.
+        sheet.units |= dict.fromkeys(["TEMP", "MAX", "MIN", "DEWP"], "degF") | {"PRCP": "inch", "WDSP": "knot"}
+        return
     attributes = {name: columns[f"{name}ATTRIBUTES"] for name in columns if f"{name}ATTRIBUTES" in columns}
     if not ({"station", "date"} <= found.keys() and (attributes or "name" in found)):
         return

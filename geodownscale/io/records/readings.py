@@ -58,16 +58,15 @@ def extract(choice: Choice, variable: Variable) -> Readings:
     shape = len(choice.columns), len(sheet)
     read = _numbers(choice, choice.words or (cells.TRACE if variable.summed or "snow" in variable.name.lower() else {}))
     values, state = read.values.reshape(shape), read.state.reshape(shape)
-    numbers, unreadable = np.isfinite(values), state == cells.UNREADABLE
-    # Titles between blocks have more words than numbers; one word among numbers is a slip.
-    notes = ~numbers.any(0) if shape[0] == 1 else unreadable.sum(0) >= numbers.sum(0)
+    by_title = axes.layout.across in ("month", "day") and not axes.keys.keys() & {"year", "date"}
+    notes = _notes(values, state, by_title)
     notes[axes.header_rows] = True
     station, names = axes.stations(notes)
     seconds, precision = axes.times(notes)
     usable = np.ones(len(sheet), bool) if choice.rows is None else choice.rows.copy()
     usable[[*axes.header_rows, *axes.position_rows.values()]] = False
-    if axes.layout.across in ("month", "day", "date") and not axes.keys.keys() & {"year", "date"}:
-        usable &= ~notes | ~unreadable.any(0) | np.isin(station, station[~notes])
+    if by_title:
+        usable &= ~notes | np.isin(station, station[~notes])
 
     def flat(array: np.ndarray) -> np.ndarray:
         return np.broadcast_to(array, shape).reshape(-1)
@@ -84,6 +83,16 @@ def extract(choice: Choice, variable: Variable) -> Readings:
         _drop_short_months(readings, sheet.numbers(axes.keys["days"]).values, placed, variable)
     readings.keep(placed)
     return readings
+
+
+def _notes(values: np.ndarray, state: np.ndarray, years_in_titles: bool) -> np.ndarray:
+    """The rows without data. A title between blocks has more words than numbers, or only its year."""
+    numbers = np.isfinite(values)
+    if len(values) == 1:
+        return ~numbers[0]
+    if years_in_titles:
+        numbers &= (numbers.sum(0) > 1) | (values < dates.FIRST_YEAR) | (values > dates.LAST_YEAR)
+    return (state == cells.UNREADABLE).sum(0) >= numbers.sum(0)
 
 
 def _numbers(choice: Choice, words: dict[str, float]) -> cells.Numbers:

@@ -11,7 +11,7 @@ from geodownscale.core.limits import MAX_ROWS
 from geodownscale.core.periods import Step
 from geodownscale.core.variable import Variable
 from geodownscale.io.records.dates import DAY
-from geodownscale.io.records.readings import MOST_FAULTS, Readings
+from geodownscale.io.records.readings import Readings
 
 # A day's mean, or extreme, needs this share of its usual readings; a total needs them all.
 LEAST_OF_A_DAY = 0.75
@@ -106,7 +106,7 @@ def drop_conflicts(readings: Readings, slots: np.ndarray, table: np.ndarray, pla
         return
     table[slots[differs]] = np.nan
     disputed = np.isnan(table[slots])
-    if disputed.sum() > max(2.5 * MOST_FAULTS * len(slots), 8):
+    if disputed.all() or disputed.sum() > max(len(slots) / 2, 8):
         name, when = readings.names[readings.station[differs[0]]], pd.Timestamp(readings.seconds[differs[0]], unit="s")
         raise InputError(
             f"{place}: most dates have several different values, such as {when:%Y-%m-%d} at {name}. "

@@ -101,6 +101,17 @@ def _units(readings: Readings, variable: Variable, given: str | None, where: str
     return units
 
 
+def check_dry_days(table: np.ndarray, place: str) -> None:
+    """Refuse daily rain in which gaps seem to stand for dry days: a map of the wet days alone is too wet."""
+    wet = table > 0
+    count = np.count_nonzero(wet)
+    if count >= 100 and not (table == 0).any() and np.count_nonzero(wet[:-1] & ~wet[1:]) > count / 4:
+        raise InputError(
+            f"{place} has many gaps in its rain and not one dry day, so gaps or dashes may mean no rain. "
+            "Write 0 for dry days, and leave only unobserved days empty."
+        )
+
+
 def _length(seconds: np.ndarray, step: Step) -> np.ndarray | int:
     if step == "day":
         return DAY
@@ -133,7 +144,7 @@ def _misfit(values: np.ndarray, variable: Variable, step: Step, stated: bool) ->
 def _rain_misfit(values: np.ndarray, step: Step, whole: bool) -> str | None:
     wet = values[values > 0]
     days = {"day": 1, "month": 30, "year": 365}[step]
-    if len(values) * days < 700 or len(wet) < 20:
+    if len(values) * days < 300 or len(wet) < 20:
         return None
     if whole and (np.percentile(wet, 98) > 250 if step == "day" else values.mean() > 25 * days):
         return "--units tenths"
