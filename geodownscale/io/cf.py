@@ -32,7 +32,8 @@ def as_cf(data: xr.Dataset) -> xr.Dataset:
     on_grid = {"lat", "lon"} <= set(data.dims)
     if on_grid:
         data = data.transpose(..., "lat", "lon") if _grid_not_last(data) else data
-        data = data.assign_coords(crs=xr.Variable((), np.int32(0), _WGS84))
+        # The name under which rioxarray still finds it once arithmetic has dropped `grid_mapping`.
+        data = data.assign_coords(spatial_ref=xr.Variable((), np.int32(0), _WGS84))
     for name, variable in data.variables.items():
         variable.attrs = {key: value for key, value in variable.attrs.items() if key not in _STALE}
         if variable.attrs.get("bounds") not in data.variables:
@@ -46,8 +47,8 @@ def as_cf(data: xr.Dataset) -> xr.Dataset:
     for name, field in data.data_vars.items():
         if auxiliary := [str(coord) for coord in field.coords if coord not in field.dims]:
             variables[name].attrs["coordinates"] = " ".join(auxiliary)
-        if "crs" in auxiliary and {"lat", "lon"} <= set(field.dims):
-            variables[name].attrs["grid_mapping"] = "crs"
+        if "spatial_ref" in auxiliary and {"lat", "lon"} <= set(field.dims):
+            variables[name].attrs["grid_mapping"] = "spatial_ref"
     title = str(next(iter(data.data_vars.values())).attrs["long_name"]) if data.data_vars else "Coordinates"
     attrs = {"title": title[:1].upper() + title[1:], "source": f"geodownscale {__version__}"} | data.attrs
     # Keeps xarray from taking the bounds for data.

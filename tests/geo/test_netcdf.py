@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import rioxarray  # noqa: F401
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -71,6 +72,13 @@ def test_passes_the_ioos_checker(shape, tmp_path):
     assert [message for group in groups for message in group.msgs if group.value[0] != group.value[1]] == []
 
 
+@pytest.mark.parametrize("decoded", [True, "all"])
+def test_rioxarray_finds_the_crs_after_a_mean(decoded, tmp_path):
+    write(cube(), tmp_path / "x.nc")
+    mean = xr.load_dataset(tmp_path / "x.nc", decode_coords=decoded).tmean.mean("time", keep_attrs=False)
+    assert mean.rio.crs.to_epsg() == 4326
+
+
 @pytest.mark.parametrize("suffix", [".nc", ".zarr"])
 @pytest.mark.parametrize("chunks", [None, 1000, 4])
 @pytest.mark.parametrize("shape", SHAPES)
@@ -79,7 +87,7 @@ def test_reads_back_as_written(shape, chunks, suffix, tmp_path):
     before = data.copy(deep=True)
     write(data.chunk(chunks) if chunks else data, tmp_path / f"x{suffix}")
     back = xr.load_dataset(tmp_path / f"x{suffix}", engine="zarr" if suffix == ".zarr" else "netcdf4")
-    xr.testing.assert_equal(back.drop_vars(["crs", "time_bounds"], errors="ignore"), data)
+    xr.testing.assert_equal(back.drop_vars(["spatial_ref", "time_bounds"], errors="ignore"), data)
     assert all(back[name].dtype == bool for name in data if data[name].dtype == bool)
     xr.testing.assert_identical(data, before)
 
