@@ -7,7 +7,7 @@ import xarray as xr
 
 from geodownscale.analysis.tiles import area_weights, held, over_cells, settled
 from geodownscale.analysis.years import by_year, first_days, require_years, well_covered
-from geodownscale.core.errors import InputError
+from geodownscale.core.errors import InputError, ShortRecordError
 from geodownscale.core.progress import task
 from geodownscale.core.variable import Variable
 
@@ -72,7 +72,7 @@ def decompose(
     weights = area_weights(basis)
     stand_ins = mixing @ _triangle((basis * np.sqrt(weights)).transpose("lat", "lon", "basis")).T
     if not stand_ins.any():
-        raise InputError(f"No cell of '{variable.name}' both varies and has most of its years, so there are no EOFs.")
+        raise ShortRecordError(f"No cell of '{variable.name}' both varies and has most years, so there are no EOFs.")
     # eofs fails on a single column.
     solver = Eof(np.pad(stand_ins, ((0, 0), (0, 1))))
     fractions = solver.varianceFraction()

@@ -53,10 +53,12 @@ def settled(result: Labelled) -> Labelled:
     return result.compute() if result.nbytes <= HELD_BYTES else result
 
 
-def thinned(field: xr.DataArray) -> xr.DataArray:
-    """A map as it is or, past four million cells, every so many of its rows and columns."""
-    stride = int(np.ceil(np.sqrt(field.size / 2**22)))
-    return field.thin(stride) if stride > 1 else field
+def overview(maps: Labelled) -> Labelled:
+    """Maps in memory: whole or, if they are lazy and past four million cells, every so many rows and columns."""
+    if not maps.chunks or "lat" not in maps.dims:
+        return maps.compute()
+    stride = int(np.ceil(np.sqrt(maps.sizes["lat"] * maps.sizes["lon"] / 2**22)))
+    return maps.thin(lat=stride, lon=stride).compute()
 
 
 def area_weights(field: xr.DataArray) -> xr.DataArray:

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from geodownscale.analysis.sen import sen_kendall
-from geodownscale.analysis.tiles import held, over_cells, places, settled, thinned
+from geodownscale.analysis.tiles import held, over_cells, overview, places, settled
 from geodownscale.analysis.years import LEAST_SHARE, by_year, require_years
 from geodownscale.core.errors import InputError, ShortRecordError, nearest_spelling
 from geodownscale.core.periods import Seasons
@@ -39,7 +39,7 @@ def trend(
 
     See `geodownscale.trend` for the parameters and the result.
     """
-    _check(by, test, min_years)
+    check_options(test, by, min_years)
     variable = Variable.of(field)
     table = by_year(field, "month" if test == "seasonal" else by, seasons, all_years=all_years)
     years, where = table.year.to_numpy(), places(table)
@@ -74,7 +74,7 @@ def trend(
     )
 
 
-def _check(by: str, test: str, min_years: int) -> None:
+def check_options(test: str, by: str = "year", min_years: int = FEWEST_YEARS) -> None:
     if test not in TESTS:
         raise InputError(f"--test '{test}' is not known.{nearest_spelling(test, TESTS)} There are: {', '.join(TESTS)}.")
     if test == "seasonal" and by != "year":
@@ -120,7 +120,7 @@ def _described(found: xr.DataArray, variable: Variable, test: str) -> xr.Dataset
         {name: found[index].assign_attrs(attrs) for index, (name, attrs) in enumerate(slope_attrs(variable).items())}
     )
     result["p_value"] = found[3].assign_attrs(long_name=f"two-sided p-value of the {TESTS[test]}", units="1")
-    limits = xr.DataArray([_discovery_limit(part) for part in found[3]], dims="part")
+    limits = xr.DataArray([_discovery_limit(part) for part in overview(found[3])], dims="part")
     result["significant"] = (found[3] <= limits).astype("int8")
     result["significant"].attrs = {
         "long_name": f"significant at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%} over the map",
@@ -132,7 +132,7 @@ def _described(found: xr.DataArray, variable: Variable, test: str) -> xr.Dataset
 
 def _discovery_limit(p_values: xr.DataArray) -> float:
     """The largest p-value that Benjamini and Hochberg's (1995) rule accepts over one map."""
-    known = thinned(p_values).to_numpy().ravel()
+    known = p_values.to_numpy().ravel()
     small = np.sort(known[known <= FALSE_DISCOVERY_RATE])
     accepted = small <= FALSE_DISCOVERY_RATE * np.arange(1, len(small) + 1) / np.count_nonzero(~np.isnan(known))
     return float(small[accepted].max(initial=-1))

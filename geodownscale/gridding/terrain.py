@@ -66,7 +66,7 @@ class Terrain:
         return dict(zip(self.names, ((1 - up) * south + up * north).T, strict=True))
 
     @property
-    def _pixel_km(self) -> tuple[float, np.ndarray]:
+    def _pixel_km(self) -> tuple[np.ndarray, np.ndarray]:
         north_km = KM_PER_DEGREE * (self.lat[1] - self.lat[0])
         return north_km, north_km * np.cos(np.radians(self.lat))[:, None]
 

@@ -43,6 +43,12 @@ def builtin_heights(west: float, south: float, east: float, north: float) -> xr.
     return xr.DataArray(heights, coords, ("lat", "lon"), "elevation", {"units": "m"})
 
 
+def sea_share(heights: xr.DataArray) -> xr.DataArray:
+    """The share of sea, 0 to 1, in each pixel that `builtin_heights` has returned."""
+    pixels = Grid(heights.lat.to_numpy(), heights.lon.to_numpy(), 1 / _PER_DEGREE, heights.to_numpy())
+    return heights.copy(data=raster_on_grid(GRIDS / "sea.tif", pixels) / 100)
+
+
 def heights_at(lat: ArrayLike, lon: ArrayLike, dem: str | Path | None = None) -> np.ndarray:
     """The ground's height at those positions in m, NaN at sea."""
     builtin = sample_raster(BUILTIN, lat, lon)

@@ -45,7 +45,9 @@ def _cluster(address: str) -> Iterator[None]:
         from distributed.client import FutureCancelledError
         from distributed.comm import CommClosedError
     except ImportError as error:
-        raise InputError("--scheduler needs dask.distributed. Run: pip install 'geodownscale[cluster]'") from error
+        raise InputError(
+            '--scheduler needs an extra. In the project\'s folder, run: pip install ".[cluster]"'
+        ) from error
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:

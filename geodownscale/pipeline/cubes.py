@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from geodownscale.analysis.tiles import thinned
+from geodownscale.analysis.tiles import overview
 from geodownscale.analysis.years import during
 from geodownscale.core.periods import Seasons, Years, parse_years
 from geodownscale.core.results import Projection
@@ -129,24 +129,24 @@ def project(
     )
 
 
-def monthly_cube(projections: list[Projection]) -> xr.Dataset:
-    """The projected months as one dataset, with a `scenario` dimension if there are scenarios."""
-    first = projections[0]
+def by_scenario(projections: list[Projection], part: str = "monthly") -> xr.Dataset:
+    """That part of the projections as one dataset, with a `scenario` dimension if there are scenarios."""
+    first, parts = projections[0], [getattr(each, part) for each in projections]
     if first.scenario is None:
-        return first.monthly
+        return parts[0]
     names = pd.Index([each.scenario for each in projections], name="scenario", dtype=object)
-    joined = xr.concat([each.monthly for each in projections], names, join="exact")
-    joined.attrs = {key: value for key, value in first.monthly.attrs.items() if key != "scenario"}
+    joined = xr.concat(parts, names, join="outer", combine_attrs="drop_conflicts")
+    joined.attrs.pop("scenario", None)
     return joined.assign_attrs(comment=first.statement.replace(f"under {first.scenario};", "under each scenario;"))
 
 
 def trend_summary(found: xr.Dataset) -> pd.DataFrame:
     """A row per map: the least, median and greatest slope, and the share of cells that are significant."""
     split = [dim for dim in ("season", "month") if dim in found.dims]
-    rows = []
+    found, rows = overview(found[["slope", "significant"]]), []
     for label in found[split[0]].to_numpy() if split else [None]:
         one = found.sel(dict.fromkeys(split, label))
-        slopes, flags = (thinned(one[name]).to_numpy().ravel() for name in ("slope", "significant"))
+        slopes, flags = (one[name].to_numpy().ravel() for name in ("slope", "significant"))
         known = pd.Series(slopes).dropna()
         spread = {"least": known.min(), "median": known.median(), "greatest": known.max()}
         rows.append(dict.fromkeys(split, label) | spread | {"significant": f"{flags.sum() / max(len(known), 1):.0%}"})

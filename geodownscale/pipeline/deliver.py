@@ -11,7 +11,7 @@ from geodownscale.core.results import Maps, VariableMaps
 from geodownscale.core.settings import Settings
 from geodownscale.io.run_record import Stopwatch
 from geodownscale.io.write import write
-from geodownscale.pipeline.cubes import monthly_cube
+from geodownscale.pipeline.cubes import by_scenario
 
 _TABLES: dict[str, Callable[[VariableMaps], pd.DataFrame | None]] = {
     "validation": lambda each: each.validation.scores.assign(note=each.validation.description),
@@ -54,13 +54,7 @@ def with_variable(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _datasets(result: VariableMaps) -> dict[str, xr.Dataset]:
     found = {"trend": result.trend, "eof": result.eof}
     if projections := result.projections:
-        found["projection"] = monthly_cube(projections)
-        for name in ("trend", "eof"):
-            parts = [getattr(each, name) for each in projections]
-            found[f"projection_{name}"] = parts[0]
-            if parts[0] is not None and projections[0].scenario is not None:
-                joined = xr.concat(
-                    parts, found["projection"].indexes["scenario"], join="exact", combine_attrs="drop_conflicts"
-                )
-                found[f"projection_{name}"] = joined.assign_attrs(comment=found["projection"].comment)
+        for name, part in {"projection": "monthly", "projection_trend": "trend", "projection_eof": "eof"}.items():
+            if all(getattr(each, part) is not None for each in projections):
+                found[name] = by_scenario(projections, part)
     return {name: data for name, data in found.items() if data is not None}

@@ -21,9 +21,8 @@ from geodownscale.gridding.cube import Describe
 from geodownscale.gridding.model import METHODS, FieldModel, method_named
 from geodownscale.gridding.terrain import Terrain, surroundings
 from geodownscale.gridding.validation import cross_validate
-from geodownscale.io.bundled import GRIDS
 from geodownscale.io.download import local_path
-from geodownscale.io.elevation import builtin_heights, heights_at
+from geodownscale.io.elevation import builtin_heights, heights_at, sea_share
 from geodownscale.io.rasters import raster_on_grid, sample_raster
 from geodownscale.quality.checks import as_measured
 
@@ -105,10 +104,8 @@ class Network:
             lat, lon = np.r_[lat, self.reach.lat], np.r_[wrap_near(lon, self.reach.lon.mean()), self.reach.lon]
         elif self.reach is not None:
             lat, lon = np.r_[lat, self.reach["lat"]], unwrap(np.r_[lon, self.reach["lon"]])
-        box = surroundings(lat, lon)
-        heights = builtin_heights(*box)
-        pixels = Grid(heights.lat.to_numpy(), heights.lon.to_numpy(), 1 / 12, heights.to_numpy())
-        return Terrain(heights, heights.copy(data=raster_on_grid(GRIDS / "sea.tif", pixels) / 100))
+        heights = builtin_heights(*surroundings(lat, lon))
+        return Terrain(heights, sea_share(heights))
 
     def _with_rasters(self, sites: pd.DataFrame) -> pd.DataFrame:
         sampled = {name: sample_raster(path, sites["lat"], sites["lon"]) for name, path in self._rasters.items()}

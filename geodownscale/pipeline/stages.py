@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from geodownscale.analysis import trend as trends
+from geodownscale.analysis.eof import eof
 from geodownscale.analysis.tiles import HELD_BYTES, settled
 from geodownscale.core.calendar import aggregate, as_field
 from geodownscale.core.errors import ShortRecordError
@@ -25,6 +27,7 @@ from geodownscale.io.warming import read_warming
 from geodownscale.io.write import write
 from geodownscale.pipeline.fitting import Network
 from geodownscale.pipeline.maps import reporting
+from geodownscale.projection import project as projections
 
 SCRATCH = "scratch"
 # Per variable, about this many maps are not steps of the history or the projection.
@@ -34,6 +37,11 @@ _OTHER_MAPS = 100
 def check_options(settings: Settings, stations: Stations, grid: Grid) -> None:
     """Refuse now what a late stage would refuse after all the work."""
     check_crs(settings.crs, grid.bounds)
+    if settings.test:
+        trends.check_options(settings.test)
+    warming = None if settings.warming is None else read_warming(settings.warming)
+    projections.check_options(settings.model or projections.DEFAULT_MODEL, warming, settings.seed)
+    projections.check_years(np.unique(stations.dates.year), settings.future, settings.baseline)
 
 
 def expected_bytes(settings: Settings, stations: Stations, grid: Grid) -> int:
@@ -82,10 +90,8 @@ def climate(
 
 
 def with_trends(result: VariableMaps, history: xr.DataArray, stations: Stations, settings: Settings) -> VariableMaps:
-    from geodownscale.analysis.trend import trend
-
     test: dict[str, Any] = {"test": settings.test} if settings.test else {}
-    result = _unless_short(result, "trend", "Trends", lambda: trend(history, **test))
+    result = _unless_short(result, "trend", "Trends", lambda: trends.trend(history, **test))
     if result.trend is None:
         return result
     years = result.trend.attrs["first_year"], result.trend.attrs["last_year"]
@@ -94,23 +100,19 @@ def with_trends(result: VariableMaps, history: xr.DataArray, stations: Stations,
         result,
         "station_trends",
         "The stations' own trends",
-        lambda: trend(observed, **test).to_dataframe().dropna(subset="slope"),
+        lambda: trends.trend(observed, **test).to_dataframe().dropna(subset="slope"),
     )
 
 
 def with_eofs(result: VariableMaps, history: xr.DataArray) -> VariableMaps:
-    from geodownscale.analysis.eof import eof
-
     return _unless_short(result, "eof", "EOFs", lambda: eof(history))
 
 
 def with_projections(result: VariableMaps, history: xr.DataArray, settings: Settings) -> VariableMaps:
-    from geodownscale.projection.project import project
-
     options: dict[str, Any] = {"future": settings.future, "baseline": settings.baseline, "seed": settings.seed}
     options |= {"model": settings.model} if settings.model else {}
     options |= {"warming": read_warming(settings.warming)} if settings.warming else {}
-    return _unless_short(result, "projections", "Projections", lambda: project(history, **options))
+    return _unless_short(result, "projections", "Projections", lambda: projections.project(history, **options))
 
 
 def _unless_short(result: VariableMaps, field: str, subject: str, work: Callable[[], Any]) -> VariableMaps:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geodownscale.analysis.tiles import held, thinned
+from geodownscale.analysis.tiles import held, overview
 from geodownscale.analysis.years import by_year, require_years, well_covered
 from geodownscale.core.calendar import step_of
 from geodownscale.core.errors import InputError, ShortRecordError
@@ -43,12 +43,15 @@ def project(
 
     See `geodownscale.project` for the parameters and the result.
     """
-    _check(field, model, warming, seed)
+    if "lat" not in field.dims:
+        raise InputError(f"A projection needs a grid, and '{field.name}' has none. Run grid first.")
     future, baseline = parse_years(future, "--future"), parse_years(baseline, "--baseline")
+    check_options(model, warming, seed)
     with task("Reading the years"):
         table = well_covered(held(by_year(field, "year" if step_of(field) == "year" else "month", all_years=all_years)))
     past = table.year.to_numpy()
     require_years(field.name, len(past), MIN_YEARS, "a projection")
+    check_years(past, future, baseline)
     years, in_baseline = _future_years(future, past, int(field.time.dt.year.max())), _baseline_years(baseline, past)
     driven = drivers(past, years, warming)
 
@@ -87,15 +90,28 @@ def project(
     return projections
 
 
-def _check(field: xr.DataArray, model: str, warming: pd.DataFrame | None, seed: int) -> None:
+def check_options(model: str, warming: pd.DataFrame | None, seed: int) -> None:
     if model not in (DEFAULT_MODEL, PLAIN_MODEL):
         raise InputError(f"--model '{model}' is not known. Give {DEFAULT_MODEL} or {PLAIN_MODEL}.")
     if model == PLAIN_MODEL and warming is not None:
         raise InputError(f"--model {PLAIN_MODEL} has no trend to scale with --warming. Leave out one of the two.")
     if seed < 0:
         raise InputError(f"--seed {seed} is negative. Give 0 or more.")
-    if "lat" not in field.dims:
-        raise InputError(f"A projection needs a grid, and '{field.name}' has none. Run grid first.")
+
+
+def check_years(past: np.ndarray, future: Years | None, baseline: Years | None) -> None:
+    """Refuse a future or a baseline that does not suit a record of those years."""
+    if future and (future[1] <= past[-1] or future[0] < past[0]):
+        raise InputError(
+            f"--future {future[0]}-{future[1]} does not lie after the record, which runs to {past[-1]}. "
+            "Give later years, or end the record earlier with --period."
+        )
+    if future and future[1] > past[-1] + MOST_YEARS_AHEAD:
+        raise InputError(f"--future {future[0]}-{future[1]} is too far ahead. End it by {past[-1] + MOST_YEARS_AHEAD}.")
+    if baseline and not ((past >= baseline[0]) & (past <= baseline[1])).any():
+        raise InputError(
+            f"--baseline {baseline[0]}-{baseline[1]} has none of the usable years, {past[0]}-{past[-1]}. Change it."
+        )
 
 
 def _span(years: np.ndarray) -> Years:
@@ -104,13 +120,6 @@ def _span(years: np.ndarray) -> Years:
 
 def _future_years(future: Years | None, past: np.ndarray, record_end: int) -> np.ndarray:
     first, last = future or (record_end + 1, record_end + 10)
-    if last <= past[-1] or first < past[0]:
-        raise InputError(
-            f"--future {first}-{last} does not lie after the record, which runs to {past[-1]}. "
-            "Give later years, or end the record earlier with --period."
-        )
-    if last > past[-1] + MOST_YEARS_AHEAD:
-        raise InputError(f"--future {first}-{last} is too far ahead. End it by {past[-1] + MOST_YEARS_AHEAD}.")
     if first <= past[-1]:
         log.warning(f"The record runs to {past[-1]}, so the projection from {first} has already seen its first years.")
     if last - past[-1] > len(past):
@@ -121,8 +130,6 @@ def _future_years(future: Years | None, past: np.ndarray, record_end: int) -> np
 def _baseline_years(baseline: Years | None, past: np.ndarray) -> np.ndarray:
     first, last = baseline or (past[-1] - BASELINE_YEARS + 1, past[-1])
     inside = (past >= first) & (past <= last)
-    if not inside.any():
-        raise InputError(f"--baseline {first}-{last} has none of the usable years, {past[0]}-{past[-1]}. Change it.")
     if baseline and _span(past[inside]) != baseline:
         log.warning("The record covers only {}-{} of --baseline, so change is from those.".format(*_span(past[inside])))
     return inside
@@ -132,7 +139,7 @@ def _sample(table: xr.DataArray, driver: np.ndarray, variable: Variable) -> Reco
     """Cells spread over the map, the same ones whichever way its axes run."""
     usable = (table.notnull().sum("year") >= least_values(table.sizes["year"])).any("part")
     usable = usable.assign_coords(row=("lat", np.arange(len(table.lat))), column=("lon", np.arange(len(table.lon))))
-    usable = thinned(usable).compute().sortby(["lat", "lon"])
+    usable = overview(usable).sortby(["lat", "lon"])
     rows, columns = np.nonzero(usable.to_numpy())
     if not len(rows):
         raise ShortRecordError(f"No cell of '{table.name}' has half of the record's years. Narrow --period.")
