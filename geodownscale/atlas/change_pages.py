@@ -1,5 +1,7 @@
 """The observed trend, and the patterns of variation."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -14,8 +16,8 @@ from geodownscale.atlas.sheet import BODY, MARGIN, Box, Heading, Key, Note, Shee
 from geodownscale.atlas.style import ACCENT, INK, MUTED, RULE, SERIES
 from geodownscale.atlas.summary import change
 
-OBSERVED = {"color": INK, "linewidth": 1}
-_UNUSED = symbol("x", size=4.5, edge=SERIES[1]) | {"mew": 1}
+OBSERVED: dict[str, Any] = {"color": INK, "linewidth": 1}
+_UNUSED: dict[str, Any] = symbol("x", size=4.5, edge=SERIES[1]) | {"mew": 1}
 MOST_MODES = 3
 
 
@@ -26,9 +28,7 @@ def trend_page(sheet: Sheet, chapter: Chapter) -> None:
     slope = 10 * base.thinned(result.trend["slope"])
     own = pd.DataFrame() if result.station_trends is None else result.station_trends
     own = chapter.at_stations(own.reindex(columns=["slope", "slope_low", "slope_high", "significant"]).astype(float))
-    # The scale reaches most of the stations' slopes too, which scatter more than the map's.
-    scatter = np.full(slope.size // 20 + 1, 10 * own["slope"].abs().quantile(0.8))
-    scale = chapter.rate_scale([slope, scatter])
+    scale = chapter.trend_scale.opened_for([slope, 10 * own["slope"]])
     left, first, second = base.beside_charts(BODY)
     (panel,) = shared_maps(sheet, base, BODY if result.annual is None else left, scale, [("", slope)])
     panel.stipple(base.thinned(result.trend["significant"]), scale(slope))
@@ -85,7 +85,7 @@ def _by_significance(own: pd.DataFrame) -> dict[str, pd.Series]:
 def observed_series(axes: Axes, chapter: Chapter) -> list[Note]:
     """Draw the regional series with its trend line, dashed unless significant; return their keys."""
     series = chapter.series
-    axes.plot(series.index, series, marker="o", markersize=2, **OBSERVED)  # type: ignore[arg-type]
+    axes.plot(series.index, series, marker="o", markersize=2, **OBSERVED)
     keys: list[Note] = [Key("Each year, from the maps", OBSERVED)]
     if chapter.result.trend is not None:
         years = facts.trend_years(chapter.result)
@@ -111,11 +111,14 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     patterns = list(chapter.base.thinned(eof["pattern"]))
     titles = [f"Mode {mode + 1}: {words.percent(share)}" for mode, share in enumerate(eof["variance_fraction"].values)]
     scales = [chapter.change_scale([pattern], "Departure") for pattern in patterns]
-    maps, charts = BODY.inset(bottom=1.65), BODY.inset(top=BODY.height - 1.55).cells(1, count)
-    beside = BODY.inset(right=2.95)
+    maps, beside = BODY.inset(bottom=1.65), BODY.inset(right=2.95)
     if 1.2 * chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
-        maps, charts = beside, BODY.inset(left=BODY.width - 2.6).cells(MOST_MODES, 1)
-    separate_maps(sheet, chapter.base, maps, list(zip(titles, patterns, scales, strict=True)))
+        maps = beside
+    panels = separate_maps(sheet, chapter.base, maps, list(zip(titles, patterns, scales, strict=True)))
+    if maps is beside:
+        charts = BODY.inset(left=BODY.width - 2.6).cells(MOST_MODES, 1)
+    else:
+        charts = BODY.inset(top=max(panels[-1].box.bottom + 0.95 - BODY.y, BODY.height - 2.3)).cells(1, count)
     for mode, box in enumerate(charts[:count]):
         axes, one = sheet.chart(box, f"Strength of mode {mode + 1}", years=True, left=0.33), eof.isel(mode=mode)
         if "pc_low" in eof:
@@ -139,6 +142,6 @@ def _variance(sheet: Sheet, box: Box, eof: xr.Dataset) -> None:
     axes = sheet.chart(box, "Variance (%) and North's error", left=0.33)
     modes = np.arange(eof.sizes["mode"]) + 1
     shares, errors = (100 * eof[name].to_numpy() for name in ("variance_fraction", "variance_error"))
-    axes.bar(modes, shares, 0.6, color=[SERIES[5] if clear else RULE for clear in eof["separated"].to_numpy()])
+    axes.bar(modes, shares, 0.6, color=SERIES[5])
     axes.vlines(modes, np.maximum(shares - errors, 0), np.minimum(shares + errors, 100), color=INK, linewidth=1)
     axes.set_xticks(modes, [f"Mode {mode}" for mode in modes])

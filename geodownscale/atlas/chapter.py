@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from geodownscale.atlas import facts
 from geodownscale.atlas.basemap import Basemap
 from geodownscale.atlas.colours import Scale, scale_for
-from geodownscale.atlas.wording import capitalised, change_units, in_units, rate_units
+from geodownscale.atlas.wording import capitalised, change_units, in_units, rate_units, span
 from geodownscale.core.results import Maps, VariableMaps
 from geodownscale.core.variable import Variable
 
@@ -54,18 +55,41 @@ class Chapter:
     def trend_series(self) -> pd.Series:
         return facts.trend_series(self.result, self.maps)
 
+    @cached_property
+    def trend_scale(self) -> Scale:
+        """Per decade, for the observed and the projected trend, and for most of the stations' own."""
+        trends = [self.result.trend, *(each.trend for each in self.result.projections)]
+        slopes = [10 * self.base.thinned(each["slope"]) for each in trends if each is not None]
+        own = self.result.station_trends
+        return self.rate_scale(slopes, 0 if own is None else 10 * own["slope"].abs().quantile(0.8))
+
+    @cached_property
+    def projected_change_scale(self) -> Scale:
+        """It reaches the ends of the typical 90% range, so that a change well inside its uncertainty looks pale."""
+        projections = self.result.projections
+        reach = np.abs([facts.typical_change(each) for each in projections]).max()
+        changes = [self.base.thinned(each.mean["change"]) for each in projections]
+        return self.change_scale(changes, f"Change from {span(projections[0].baseline)}", reach)
+
+    @cached_property
+    def zone_shapes(self) -> np.ndarray:
+        """With the detail that a page can show. A zone too small for that keeps all of its own."""
+        shapes, tolerance = self.result.zones.geometry.to_numpy(), (self.base.north - self.base.south) / 1000
+        simple = shapely.simplify(shapes, tolerance, preserve_topology=False)
+        return np.where(shapely.is_empty(simple), shapes, simple)
+
     def level_scale(self, fields: list[Any], label: str = "", classes: int = 20) -> Scale:
         label = in_units(label or self.result.mean_label, self.variable.symbol)
         return scale_for(fields, self.variable.palette, label, skewed=self.variable.summed, classes=classes)
 
-    def change_scale(self, fields: list[Any], label: str) -> Scale:
+    def change_scale(self, fields: list[Any], label: str, reach: float = 0) -> Scale:
         label = in_units(label, change_units(self.variable))
-        return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20)
+        return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20, reach=reach)
 
-    def rate_scale(self, fields: list[Any]) -> Scale:
+    def rate_scale(self, fields: list[Any], reach: float) -> Scale:
         """For slopes per decade."""
         label = in_units("Trend", rate_units(self.variable))
-        return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20)
+        return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20, reach=reach)
 
     def at_stations(self, values: pd.DataFrame) -> pd.DataFrame:
         """The stations' positions beside their values, for those that have the first column."""

@@ -30,7 +30,7 @@ def mean_page(sheet: Sheet, chapter: Chapter) -> None:
     _extreme_stations(sheet, second if cycle else first, chapter, known)
     sheet.notes(
         Heading("What it shows"),
-        *climate(result),
+        *climate(result, chapter.maps),
         Heading("Key"),
         Key("Station, coloured by its own mean" + panel.crowding(known), symbol("o", "white", 6)),
         *cycle,
@@ -115,11 +115,11 @@ def _extremes(sheet: Sheet, box: Box, chapter: Chapter, fields: dict[str, xr.Dat
     rows = []
     for name, field in fields.items():
         if field.notnull().any():
-            ends = [facts.peak(field, chapter.result, highest) for highest in (False, True)]
+            ends = [facts.peak(field, chapter.result, chapter.maps, highest) for highest in (False, True)]
             rows.append(
                 [
                     name,
-                    *(cell for value, place, _ in ends for cell in (place[4:], words.level(value, chapter.variable))),
+                    *(cell for value, place, _ in ends for cell in (place, words.level(value, chapter.variable))),
                 ]
             )
     least, most = words.extreme_words(chapter.variable)

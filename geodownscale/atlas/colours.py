@@ -50,11 +50,24 @@ class Scale:
 
 
 def scale_for(
-    fields: list[Any], palette: Palette, label: str, *, diverging: bool = False, skewed: bool = False, classes: int = 16
+    fields: list[Any],
+    palette: Palette,
+    label: str,
+    *,
+    diverging: bool = False,
+    skewed: bool = False,
+    classes: int = 16,
+    reach: float = 0,
 ) -> Scale:
-    """One scale for all the fields. Classes of a `skewed` one widen upwards, so that small values can be told apart."""
+    """One scale for all the fields.
+
+    Classes of a `skewed` one widen upwards, so that small values can be told apart. A `diverging` one runs to at
+    least `reach` either side of zero.
+    """
     values = np.concatenate([np.ravel(field) for field in fields]).astype(float)
     low, high = colour_limits(values, diverging)
+    if reach > high:
+        low, high = colour_limits([reach], diverging)
     edges = np.array(MaxNLocator(classes, steps=[1, 2, 5, 10], symmetric=diverging).tick_values(low, high))
     step = edges[1] - edges[0]
     edges = edges[(edges > low - 0.999 * step) & (edges < high + 0.999 * step)]

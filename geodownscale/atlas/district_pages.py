@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import shapely
+import xarray as xr
 from matplotlib.collections import PolyCollection
 
 from geodownscale.atlas import facts
@@ -31,6 +32,10 @@ class Measure(NamedTuple):
     doubtful: pd.Series
 
 
+def _centres(chapter: Chapter) -> np.ndarray:
+    return shapely.get_coordinates(shapely.point_on_surface(chapter.zone_shapes))
+
+
 def _measures(chapter: Chapter) -> list[Measure]:
     result, variable = chapter.result, chapter.variable
     zones = result.zones.reset_index(drop=True)
@@ -43,12 +48,17 @@ def _measures(chapter: Chapter) -> list[Measure]:
         share = zones.get("significant_share", slope * np.nan)
         decimals = words.change_decimals(slope.abs().max(), variable)
         title = f"Trend, {words.span(facts.trend_years(result))}"
-        found.append(Measure(title, slope, chapter.rate_scale([slope]), decimals, share >= 0.5, share < 0.5))
+        found.append(
+            Measure(title, slope, chapter.trend_scale.opened_for([slope]), decimals, share >= 0.5, share < 0.5)
+        )
     if result.projections and (change := zones["projected_change"]).notna().any():
         first, decimals = result.projections[0], words.change_decimals(change.abs().max(), variable)
-        scale = chapter.change_scale([change], f"Change from {words.span(first.baseline)}")
+        scale = chapter.projected_change_scale.opened_for([change])
+        centre = {name: xr.DataArray(values) for name, values in zip(("lon", "lat"), _centres(chapter).T, strict=True)}
+        there = first.mean.sel(centre, method="nearest")
+        clear = pd.Series(((there["change_low"] > 0) | (there["change_high"] < 0)).to_numpy())
         title = words.in_units(f"Change by {words.span(first.future)}", first.scenario or "")
-        found.append(Measure(title, change, scale, decimals, untested, untested))
+        found.append(Measure(title, change, scale, decimals, clear, ~clear))
     return found
 
 
@@ -67,19 +77,22 @@ def district_maps_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.subtitle(f"Means over {words.counted(len(zones), 'district')}")
     body = chapter.base.body(sheet, len(measures), own_bars=True)
     panels = separate_maps(sheet, chapter.base, body, [(each.title, None, each.scale) for each in measures])
-    points = shapely.get_coordinates(shapely.point_on_surface(zones.geometry.to_numpy()))
+    points = _centres(chapter)
     names = zones["zone"].to_numpy(str)
     for panel, measure in zip(panels, measures, strict=True):
-        panel.zones(zones.geometry, measure.scale(measure.values))
-        panel.stipple_zones(zones.geometry[measure.significant], measure.scale(measure.values[measure.significant]))
+        panel.zones(chapter.zone_shapes, measure.scale(measure.values))
+        panel.stipple_zones(
+            chapter.zone_shapes[measure.significant], measure.scale(measure.values[measure.significant])
+        )
         ranked = measure.values.dropna().sort_values().index.to_numpy()
         ends = np.unique(ranked[[0, -1]])
         panel.symbols(pd.DataFrame(points[ends], columns=["lon", "lat"]), _END)
-        panel.names(*points[ends].T, list(names[ends]), size=7.5)
+        panel.names(points[ends, 0], points[ends, 1], list(names[ends]), size=7.5)
     dotted = any(each.significant.any() for each in measures)
     tested = dotted or any(each.doubtful.any() for each in measures)
-    key = stipple_key("the trend is significant in most of the district", dotted) if tested else None
-    sheet.notes(Heading("Key"), Key("The highest and the lowest district", _END), key, *_notes(chapter))
+    meaning = "a trend that is significant in most of the district, or a change whose 90% range excludes zero"
+    key = stipple_key(f"{meaning} at its centre", dotted) if tested else None
+    sheet.notes(Heading("Key"), Key("Highest and lowest district", _END), key, *_notes(chapter))
 
 
 def rankings_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -90,7 +103,7 @@ def rankings_page(sheet: Sheet, chapter: Chapter) -> None:
         _ranking(sheet, box, names, measure)
     hollow = symbol("s", "white", 7, MUTED)
     doubted = any(each.doubtful.any() for each in measures)
-    key = Key("Hollow bar: the trend is not significant in most of the district", hollow) if doubted else None
+    key = Key("Hollow bar: could be chance, so not dotted on the page before", hollow) if doubted else None
     sheet.notes(*_notes(chapter, key))
 
 
@@ -99,7 +112,9 @@ def _ranking(sheet: Sheet, box: Box, names: np.ndarray, measure: Measure) -> Non
     sheet.text(box.x, box.y + 0.28, measure.scale.label, 8, width=box.width, color=MUTED)
     sheet.line([box.x, box.right], [box.y + 0.36] * 2)
     ranked = measure.values.dropna().sort_values(ascending=False, kind="stable")
-    rows: list[Any] = list(enumerate(ranked.items(), 1))
+    # Districts that are equal as printed share a rank.
+    ranks = ranked.round(measure.decimals).rank(method="min", ascending=False).astype(int)
+    rows: list[Any] = list(zip(ranks, ranked.items(), strict=True))
     if len(rows) > MOST_RANKED:
         rows[MOST_RANKED // 2 : -MOST_RANKED // 2] = [None]
     step = min((box.height - 0.45) / len(rows), 0.26)

@@ -71,23 +71,21 @@ def scatter_page(sheet: Sheet, chapter: Chapter) -> None:
     ends = np.array([low, high]) + np.array([-0.04, 0.04]) * (high - low or 1)
     scores, columns = result.validation.scores.set_index("method"), max(-(-len(methods) // 2), 2)
     for box, method in zip(BODY.cells(2, columns, 0.15), methods, strict=False):
-        axes = sheet.chart(
-            box._replace(height=min(box.height, box.width + 0.2)), _title(chapter, method), "Observed", left=0.58
-        )
-        sheet.text(
-            box.x + 0.1, box.y + box.width / 2, "Predicted", 8.5, rotation=90, ha="center", va="center", color=MUTED
-        )
+        square = box.inset(top=0.17)._replace(height=min(box.height - 0.17, box.width + 0.1))
+        axes = sheet.chart(square, "", "Observed", left=0.62)
+        sheet.text(box.x, box.y + 0.14, _title(chapter, method), 9.5, True, box.width)
+        middle = square.y + square.height / 2 - 0.08
+        sheet.text(box.x + 0.06, middle, "Predicted", 8.5, rotation=90, ha="center", va="center", color=MUTED)
         axes.plot(ends, ends, color=INK, linewidth=0.7)
         colour = SERIES[0] if method == result.method else MUTED
         axes.plot(shown["observed"], shown[method], **symbol("o", colour, 2.4, "none"), alpha=0.45)
         axes.set(xlim=ends, ylim=ends)
         axes.yaxis.set_major_locator(axes.xaxis.get_major_locator())
         error, r2 = words.amount(scores["rmse"][method], variable), words.fixed(scores["r2"][method], 3)
-        sheet.text(box.x + 0.66, box.y + 0.44, f"RMSE {error}", 8, width=box.width - 0.8)
-        sheet.text(box.x + 0.66, box.y + 0.6, f"R² {r2}", 8)
+        sheet.text(box.x, box.y + 0.32, f"RMSE {error}, R² {r2}", 8.5, width=box.width)
     sheet.notes(
         Heading("What it shows"),
-        accuracy(result, chapter.maps)[0],
+        *accuracy(result, chapter.maps)[:1],
         Heading("How to read it"),
         "A perfect method would put every point on the line. R² is flattered by the seasons, which any method "
         "gets right; the next page takes them out.",
@@ -100,8 +98,9 @@ def taylor_page(sheet: Sheet, chapter: Chapter) -> None:
     methods = scored_methods(chapter)
     sheet.subtitle("How well each method finds the differences between places, at stations hidden from it")
     points = taylor_points(chapter.result.validation.predictions, methods)
+    in_order = dict.fromkeys([*words.METHODS, *methods])  # a method looks the same for every variable
     looks = {
-        method: symbol(_MARKERS[number % 7], SERIES[number % 7], 8, "white") for number, method in enumerate(methods)
+        method: symbol(_MARKERS[number % 7], SERIES[number % 7], 8, "white") for number, method in enumerate(in_order)
     }
     taylor_diagram(sheet, BODY.inset(bottom=1.75), points, looks)
     columns = {"rmse": "RMSE", "mae": "MAE", "bias": "Bias", "r2": "R²", "r2_anomalies": "R², anomalies",

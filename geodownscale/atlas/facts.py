@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from geodownscale.analysis.sen import sen_kendall
 from geodownscale.analysis.years import LEAST_SHARE
@@ -14,6 +15,7 @@ from geodownscale.core.results import Maps, Projection, VariableMaps
 
 SIGNIFICANCE = 0.05
 BASELINE_MODEL = "climatology"
+_CANDIDATES = 500
 _COMPASS = (("south-west", "south", "south-east"), ("west", "centre", "east"), ("north-west", "north", "north-east"))
 
 
@@ -29,6 +31,14 @@ class RegionalTrend(NamedTuple):
     @property
     def significant(self) -> bool:
         return self.p_value < SIGNIFICANCE
+
+
+class Peak(NamedTuple):
+    """A value, its place in words such as "north-east (Sylhet)", and the indices of its cell."""
+
+    value: float
+    place: str
+    cell: dict[str, int]
 
 
 def area_mean(field: xr.DataArray) -> Any:
@@ -96,19 +106,22 @@ def backtest_means(projection: Projection) -> pd.DataFrame:
     return means.assign(rmse=means["rmse"] ** 0.5)
 
 
-def peak(field: xr.DataArray, result: VariableMaps, highest: bool = True) -> tuple[float, str, dict[str, int]]:
-    """The extreme value, its place in words such as "the north-east (Sylhet)", and its cell."""
-    values = field.transpose("lat", "lon").to_numpy()
-    row, column = np.unravel_index((np.nanargmax if highest else np.nanargmin)(values), values.shape)
-    mapped = result.mean["value"].transpose("lat", "lon").notnull().to_numpy()
-    place = "the " + _COMPASS[_third(row, mapped.any(1))][_third(column, mapped.any(0))]
+def peak(field: xr.DataArray, result: VariableMaps, maps: Maps, highest: bool = True) -> Peak:
+    """The extreme of a field. Cells centred abroad are passed over, lest a neighbour's hills be quoted as ours."""
+    values, grid = field.transpose("lat", "lon").to_numpy(), maps.grid
+    known = np.flatnonzero(np.isfinite(values))
+    order = values.ravel()[known] * (-1 if highest else 1)
+    best = np.argpartition(order, min(_CANDIDATES, len(known)) - 1)[:_CANDIDATES]
+    rows, columns = np.unravel_index(known[best[np.argsort(order[best], kind="stable")]], values.shape)
+    first = shapely.contains_xy(grid.outline, grid.lon[columns], grid.lat[rows]).argmax()
+    row, column, inside = int(rows[first]), int(columns[first]), grid.inside
+    place = _COMPASS[_third(row, inside.any(1))][_third(column, inside.any(0))]
     if result.zones is not None:
-        lon, lat = float(field["lon"][column]), float(field["lat"][row])
-        inside = shapely.contains_xy(result.zones.geometry.to_numpy(), lon, lat)
-        place += f" ({result.zones['zone'][inside].iloc[0]})" if inside.any() else ""
-    return float(values[row, column]), place, {"lat": int(row), "lon": int(column)}
+        holds = shapely.contains_xy(result.zones.geometry.to_numpy(), grid.lon[column], grid.lat[row])
+        place += f" ({result.zones['zone'][holds].iloc[0]})" if holds.any() else ""
+    return Peak(float(values[row, column]), place, {"lat": row, "lon": column})
 
 
-def _third(index: Any, mapped: np.ndarray) -> int:
+def _third(index: int, mapped: ArrayLike) -> int:
     first, last = np.flatnonzero(mapped)[[0, -1]]
     return int(np.clip(3 * (index - first + 0.5) / (last - first + 1), 0, 2))

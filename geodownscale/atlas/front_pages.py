@@ -27,7 +27,7 @@ def summary_page(sheet: Sheet, chapter: Chapter, contents: Sequence[tuple[str, i
     for box, (number, caption) in zip(BODY._replace(height=0.95).cells(1, len(headlines), 0.1), headlines, strict=True):
         sheet.fill(box, PALE)
         number = number.replace("percentage points", "points")
-        sheet.text(box.x + 0.12, box.y + 0.37, number, min(17, 240 / len(number)), True, box.width - 0.2, color=ACCENT)
+        sheet.text(box.x + 0.12, box.y + 0.37, number, min(17, 240 // len(number)), True, box.width - 0.2, color=ACCENT)
         sheet.notes(caption, box=box.inset(0.12, 0.48, 0.08, -0.08), size=8.5)
     notes: list[Note] = []
     for heading, sentences in sections(result, maps).items():

@@ -53,10 +53,10 @@ def projection_page(sheet: Sheet, chapter: Chapter) -> None:
     (projection,) = chapter.result.projections
     sheet.subtitle(_compared(projection) + (f", under {projection.scenario}" if projection.scenario else ""))
     mean, change = (chapter.base.thinned(projection.mean[name]) for name in ("value", "change"))
-    scale = chapter.change_scale([change], "Change")
+    scale = chapter.projected_change_scale
     fields = [
         (f"Mean, {words.span(projection.future)}", mean, chapter.mean_scale),
-        (f"Change from {words.span(projection.baseline)}", change, scale),
+        ("Change", change, scale),
     ]
     body = chapter.base.body(sheet, 2, own_bars=True)
     separate_maps(sheet, chapter.base, body, fields)[1].stipple(_clear_change(chapter, projection), scale(change))
@@ -79,7 +79,7 @@ def scenario_changes_page(sheet: Sheet, chapter: Chapter) -> None:
     projections, variable = chapter.result.projections, chapter.variable
     sheet.subtitle(f"{_compared(projections[0])}, on one colour scale")
     fields = [(_scenario(each), chapter.base.thinned(each.mean["change"])) for each in projections]
-    scale, rows = chapter.change_scale([change for _, change in fields], "Change"), []
+    scale, rows = chapter.projected_change_scale, []
     panels = shared_maps(sheet, chapter.base, chapter.base.body(sheet, len(fields)), scale, fields)
     for panel, each, (name, values) in zip(panels, projections, fields, strict=True):
         panel.stipple(_clear_change(chapter, each), scale(values))
@@ -97,11 +97,11 @@ def series_page(sheet: Sheet, chapter: Chapter) -> None:
     keys = observed_series(axes, chapter)
     for number, projection in enumerate(projections):
         regional, colour = projection.regional, SERIES[number % len(SERIES)]
-        band = {"color": colour, "alpha": 0.22 if len(projections) == 1 else 0.11, "linewidth": 0}
         # A little more at each end gives a single year some width.
         years = regional.index.to_numpy(float)
         padded = np.r_[years[0] - 0.3, years, years[-1] + 0.3]
-        axes.fill_between(padded, *(np.pad(regional[end], 1, "edge") for end in ("low", "high")), **band)
+        low, high = (np.pad(regional[end], 1, "edge") for end in ("low", "high"))
+        axes.fill_between(padded, low, high, color=colour, alpha=0.22 if len(projections) == 1 else 0.11, linewidth=0)
         axes.plot(years, regional["value"], color=colour, linewidth=2, marker="o" if len(years) == 1 else "")
         keys.append(Key(projection.scenario or "Projected", {"color": colour, "linewidth": 2}))
     if projections:
@@ -116,7 +116,7 @@ def projected_trend_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.subtitle(f"Sen's slope within {words.span(projections[0].future)}, over many simulated futures")
     slopes = [10 * base.thinned(trend["slope"]) for trend in trends.values()]
     shares = [100 * base.thinned(trend["significant_share"]) for trend in trends.values()]
-    scale = chapter.rate_scale(slopes)
+    scale = chapter.trend_scale.opened_for(slopes)
     if len(trends) == 1:
         classes = Scale(np.arange(0, 101, 10), shades(DOUBT_PALETTE, 10), "Share of the simulated futures (%)")
         shares[0][np.isnan(slopes[0])] = np.nan

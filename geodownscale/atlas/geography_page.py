@@ -1,5 +1,7 @@
 """How the stations' means depend on latitude, longitude and elevation."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,11 +14,11 @@ from geodownscale.atlas.sheet import BODY, Heading, Sheet
 from geodownscale.atlas.style import INK, SERIES
 from geodownscale.core.sphere import wrap_near
 
-# Each term's name and units, and the step for which its effect is quoted.
+# Each term's name, its sides of the globe, and the step for which its effect is quoted.
 _TERMS = {
-    "lat": ("Latitude", "°N", 1, "degree north"),
-    "lon": ("Longitude", "°E", 1, "degree east"),
-    "elevation": ("Elevation", "m", 100, "100 m up"),
+    "lat": ("Latitude", "SN", 1, "degree north"),
+    "lon": ("Longitude", "WE", 1, "degree east"),
+    "elevation": ("Elevation", "", 100, "100 m up"),
 }
 
 
@@ -33,8 +35,8 @@ def geography_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.subtitle(f"{result.mean_label} at {words.counted(len(table), 'station')}, {words.span(result.period)}")
     terms, boxes, sentences = [each for each in _TERMS if each in table], BODY.cells(2, 3), []
     for number, term in enumerate(terms):
-        name, units, per, per_words = _TERMS[term]
-        across = words.in_units(name, units)
+        name, sides, per, per_words = _TERMS[term]
+        across = name if sides else f"{name} (m)"
         title = f"{name}: r = {words.fixed(table[term].corr(table['mean']), 2)}"
         alone = sheet.chart(boxes[number], title, across)
         _fitted_scatter(alone, table[term], table["mean"])
@@ -42,6 +44,9 @@ def geography_page(sheet: Sheet, chapter: Chapter) -> None:
         adjusted = sheet.chart(boxes[number + 3], "With the others held equal", across)
         _fitted_scatter(adjusted, x, y)
         adjusted.update_datalim(alone.dataLim)  # so that a small effect looks small
+        for axes in (alone, adjusted) if sides else ():
+            axes.xaxis.set_major_formatter(partial(_degree_tick, sides))
+            axes.locator_params(axis="x", nbins=4)
         if abs(slope) > margin:
             interval = words.change_range(per * (slope - margin), per * (slope + margin), variable)
             sentences.append(f"{name}: {words.amount(per * slope, variable, True)} per {per_words} ({interval}).")
@@ -70,6 +75,10 @@ def partial_effect(table: pd.DataFrame, term: str) -> tuple[np.ndarray, np.ndarr
         slope = x @ y / (x @ x)
         margin = stdtrit(freedom, 0.95) * np.sqrt(np.square(y - slope * x).sum() / freedom / (x @ x))
     return x + table[term].mean(), y + table["mean"].mean(), slope, margin
+
+
+def _degree_tick(sides: str, angle: float, _position: int) -> str:
+    return words.degrees(angle, sides)
 
 
 def _fitted_scatter(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:

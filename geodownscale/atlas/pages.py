@@ -34,10 +34,12 @@ def pages(maps: Maps) -> Iterator[tuple[str, Figure]]:
     Every variable's summary comes first, then the stations, then each variable's maps and their evidence.
     """
     plan, text = _plan(maps), _users_text(maps)
-    credit = f"{maps.credit.strip().rstrip('.')}. Made with geodownscale {__version__}.".removeprefix(". ")
+    borders = "" if maps.borders is None else "Borders: Natural Earth; they take no side on any territory"
+    credits = maps.credit.strip().rstrip("."), borders, f"Made with geodownscale {__version__}."
+    credit = ". ".join(filter(None, credits))
     for number, page in track(enumerate(plan, 1), "Drawing the atlas", len(plan)):
         head = maps.title if page.stem == "stations" else f"{maps.title}  ·  {capitalised(page.chapter.name)}"
-        with styled(text):
+        with styled(text, complete=True):
             sheet = Sheet(head, page.title, credit, number)
             page.draw(sheet, page.chapter)
         yield page.stem, sheet.figure
@@ -108,6 +110,7 @@ def _users_text(maps: Maps) -> str:
     """Every name that may need a font."""
     names = [maps.title, maps.credit, *maps.seasons, *maps.stations.sites.index]
     for result in maps.variables:
+        names += [*result.left_out, result.mean_label, *(each.statement for each in result.projections)]
         names += [result.variable.name, result.variable.units, *(each.scenario for each in result.projections)]
         names += [] if result.zones is None else list(result.zones["zone"])
     return "".join(set("".join(map(str, names))))

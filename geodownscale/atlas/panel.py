@@ -18,6 +18,7 @@ from geodownscale.atlas.colours import Scale, colour_bar
 from geodownscale.atlas.sheet import Box, Key, Sheet
 from geodownscale.atlas.style import INK, MUTED
 from geodownscale.atlas.typeset import shorten, width_of
+from geodownscale.atlas.wording import degrees
 from geodownscale.core.sphere import EARTH_RADIUS_KM, wrap_near
 
 SEA, LAND, BORDER = "#f0f6fa", "#e4e4e1", "#aab0b4"
@@ -46,7 +47,7 @@ class Panel:
         self.axes.set(xlim=(base.west - base.centre, base.east - base.centre), ylim=(base.south, base.north))
         self.axes.set_aspect("auto")
         self.axes.spines["geo"].set(edgecolor=MUTED, linewidth=0.6)
-        self.degrees = Affine2D().translate(-base.centre, 0) + self.axes.transData
+        self._lon_lat = Affine2D().translate(-base.centre, 0) + self.axes.transData
         land, outline = base.path("land", self.box.width), base.path("outline", self.box.width)
         self.axes.patch.set_facecolor(SEA if len(land) or len(outline) else "white")
         self._add(PathPatch(land, facecolor=LAND, edgecolor=BORDER, linewidth=0.4, zorder=0))
@@ -62,10 +63,10 @@ class Panel:
             sheet.text(self.box.middle, self.box.y - 0.07, title, size, True, room, ha="center")
 
     def _add(self, artist: Any, cut: bool = False) -> None:
-        artist.set_transform(self.degrees)
+        artist.set_transform(self._lon_lat)
         self.axes.add_artist(artist)
         if cut and self._cut is not None:
-            artist.set_clip_path(self._cut, self.degrees)
+            artist.set_clip_path(self._cut, self._lon_lat)
         else:
             artist.set_clip_path(None)
             artist.set_clip_box(self.axes.bbox)
@@ -87,10 +88,10 @@ class Panel:
         for lon in meridians if frame.meridians else []:
             x = float(self.on_paper(lon, 0)[0])
             if box.x + 0.08 < x < box.right - 0.08:
-                self.sheet.text(x, box.bottom + 0.14, _degrees(float(wrap_near(lon, 0)), "WE"), ha="center", **look)
+                self.sheet.text(x, box.bottom + 0.14, degrees(lon, "WE"), ha="center", **look)
         for lat in parallels if frame.parallels else []:
             self.sheet.text(
-                box.x - 0.04, float(self.on_paper(0, lat)[1]) + 0.035, _degrees(lat, "SN"), ha="right", **look
+                box.x - 0.04, float(self.on_paper(0, lat)[1]) + 0.035, degrees(lat, "SN"), ha="right", **look
             )
 
     def _scale_bar(self) -> None:
@@ -101,7 +102,7 @@ class Panel:
         km = max(each for each in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(longest)) if each <= longest)
         label, length = f"{km:,g} km", km / km_per_inch
         if base.north - base.south > 15 and box.width > 1.9:
-            label += f" at {_degrees(round(base.middle), 'SN')}"
+            label += f" at {degrees(round(base.middle), 'SN')}"
         width = max(length, width_of(label, 6.5)) + 0.1
         corners = [
             Box(x, y, width, 0.23)
@@ -154,12 +155,11 @@ class Panel:
     def _dots(self, lon: np.ndarray, lat: np.ndarray, colours: np.ndarray) -> None:
         dark = colours[:, :3] @ [0.3, 0.59, 0.11] < 0.4
         for chosen, ink in (~dark, INK), (dark, "white"):
-            look = STIPPLE | {"mfc": ink, "ms": 1.3 if max(self.box[2:]) > 4 else 1}
+            look: dict[str, Any] = STIPPLE | {"mfc": ink, "ms": 1.3 if max(self.box[2:]) > 4 else 1}
             self._add(Line2D(lon[chosen], lat[chosen], **look, zorder=2.5, gid="stipple"), cut=True)
 
     def zones(self, shapes: Any, colours: np.ndarray) -> None:
-        simple = shapely.simplify(np.asarray(shapes), (self.base.north - self.base.south) / self.box.height / 200)
-        paths = [as_path(shape) for shape in simple]
+        paths = [as_path(shape) for shape in shapes]
         self._add(PathCollection(paths, facecolors=colours, edgecolors="white", linewidths=0.3, zorder=1))
 
     def sees(self, sites: pd.DataFrame) -> np.ndarray:
@@ -185,7 +185,8 @@ class Panel:
         """A symbol at each site, filled with its row of `colours` if there are any."""
         lon, lat = wrap_near(sites["lon"], self.base.centre), sites["lat"].to_numpy()
         if colours is not None:  # a white ring sets it off from cells of its own colour
-            self._add(Line2D(lon, lat, **look | {"mec": "white", "mew": look["ms"] / 3.5}, zorder=4))
+            ring: dict[str, Any] = look | {"mec": "white", "mew": look["ms"] / 3.5}
+            self._add(Line2D(lon, lat, **ring, zorder=4))
         faces = [look["mfc"]] if colours is None else np.unique(colours, axis=0)
         for face in faces:
             chosen = slice(None) if colours is None else (colours == face).all(1)
@@ -243,8 +244,3 @@ def separate_maps(sheet: Sheet, base: Basemap, box: Box, fields: list[tuple[str,
 def _round_degrees(low: float, high: float, least_step: float) -> np.ndarray:
     step = next((each for each in _GRATICULE_STEPS if each >= least_step), 90)
     return np.arange(np.ceil(low / step), high / step) * step
-
-
-def _degrees(angle: float, sides: str) -> str:
-    angle = round(angle, 6)
-    return f"{abs(angle):g}°{'' if angle % 180 == 0 else sides[int(angle > 0)]}"

@@ -101,12 +101,14 @@ class Sheet:
     ) -> None:
         """One line on the baseline `y`. Given a `width`, it is set a little smaller and then cut to fit."""
         if width and text:
-            size *= np.clip(0.999 * width / width_of(text, size, bold), 0.85, 1)
+            # Fonts are looked up afresh for each size, so there are few sizes.
+            size = min(size, max(2 * width / width_of(text, 1, bold) // 1, 2 * 0.85 * size // 1) / 2)
             text = shorten(text, width, size, bold)
         self.figure.text(x, y, text, size=size, weight="bold" if bold else "normal", transform=self.inches, **look)
 
     def line(self, x: Any, y: Any, **look: Any) -> None:
-        self.figure.add_artist(Line2D(x, y, transform=self.inches, **{"color": RULE, "linewidth": 0.6} | look))
+        look = {"color": RULE, "linewidth": 0.6, **look}
+        self.figure.add_artist(Line2D(x, y, transform=self.inches, **look))
 
     def fill(self, box: Box, colour: Any, zorder: float = -1) -> None:
         self.figure.add_artist(
@@ -126,9 +128,9 @@ class Sheet:
         self.text(box.x, box.y + 0.14, title, 9.5, True, box.width)
         if x_label:
             self.text(inner.middle, box.bottom - 0.05, x_label, 8.5, width=inner.width, ha="center", color=MUTED)
-        for axis, count in (axes.xaxis, inner.width / 0.45), (axes.yaxis, inner.height / 0.4):
+        for axis, count in (axes.xaxis, inner.width / 0.45), (axes.yaxis, inner.height / 0.32):
             dated = years and axis is axes.xaxis
-            axis.set_major_locator(MaxNLocator(int(np.clip(count, 4, 8)), steps=[1, 2, 5, 10], integer=dated))
+            axis.set_major_locator(MaxNLocator(int(np.clip(count, 4, 9)), steps=[1, 2, 5, 10], integer=dated))
             axis.set_major_formatter(_Ticks(dated))
             axis.set_label_coords(0, 0)
         axes.grid(axis="y")
@@ -144,7 +146,7 @@ class Sheet:
         boxes = (box or (STRIP if self.notes_below else MARGIN)).cells(1, len(columns), 0.3)
         width, height = boxes[0][2:]
         while size > 4 and max(sum(_height(note, width, size) for note in each) for each in columns) > height + 0.1:
-            size -= 0.25
+            size -= 0.5
         for column, place in zip(columns, boxes, strict=True):
             y = place.y + (0.12 if isinstance(column[0], Heading) else 0.72) * size * LEADING
             for note in column:

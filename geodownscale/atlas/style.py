@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
+from matplotlib.rcsetup import cycler
 
 INK, MUTED, RULE, PALE, ACCENT = "#1d2731", "#5c6873", "#c9d0d6", "#f1f4f6", "#12507b"
 # Okabe and Ito's colours, which stay apart with colour-blindness.
@@ -31,7 +32,7 @@ _SETTINGS: Any = {
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "grid.color": RULE,
     "grid.linewidth": 0.4,
     "legend.frameon": False,
@@ -50,26 +51,36 @@ _SETTINGS: Any = {
 
 
 @contextmanager
-def styled(text: str = "") -> Iterator[None]:
+def styled(text: str = "", *, complete: bool = False) -> Iterator[None]:
     """Make figures inside this block. Dollar signs stay text, and the user's matplotlibrc has no say.
 
-    Latin, Greek, Cyrillic and Bengali always have a font. For other scripts pass the user's `text`,
-    such as all station names joined, and installed fonts that have its letters are added.
+    Latin, Greek, Cyrillic and Bengali always have a font. For other scripts pass the user's `text`, such as all
+    station names joined, and installed fonts that have its letters are added. If it is `complete`, holding every
+    letter past Latin that will be drawn, fonts that it does not need are left out, which is faster.
     """
-    lacking = frozenset(ord(letter) for letter in set(text) if letter.isprintable()) - _bundled_letters()
+    _register_fonts()
+    lacking = frozenset(ord(letter) for letter in set(text) if letter.isprintable())
+    families: list[str] = []
+    for family in _FAMILIES:
+        if not complete or not families or lacking & _letters(family):
+            families.append(family)
+            lacking -= _letters(family)
     with mpl.rc_context():
         mpl.rcdefaults()
-        mpl.rcParams.update(_SETTINGS | {"font.family": _FAMILIES + _families_with(lacking)})
+        mpl.rcParams.update(_SETTINGS | {"font.family": families + _families_with(lacking)})
         yield
 
 
 @cache
-def _bundled_letters() -> frozenset[int]:
-    """Register the bundled fonts, and return the code points that they cover."""
-    files = sorted(Path(__file__).with_name("fonts").glob("*.ttf"))
-    for file in files:
+def _register_fonts() -> None:
+    for file in sorted(Path(__file__).with_name("fonts").glob("*.ttf")):
         font_manager.fontManager.addfont(file)
-    return frozenset().union(*(FT2Font(str(file)).get_charmap() for file in files))
+
+
+@cache
+def _letters(family: str) -> frozenset[int]:
+    file = font_manager.findfont(font_manager.FontProperties(family=[family], style="normal", weight="normal"))
+    return frozenset(font_manager.get_font(file).get_charmap())
 
 
 @cache

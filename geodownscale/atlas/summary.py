@@ -26,7 +26,7 @@ def summary(variable_maps: VariableMaps, maps: Maps) -> list[str]:
 def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
     """The sentences of `summary` under their headings."""
     found = {
-        "The climate": climate(result),
+        "The climate": climate(result, maps),
         "How it is changing": change(result, maps),
         "What to expect": _outlook(result),
         "How sure this is": accuracy(result, maps) + (backtest_verdict(result) if result.projections else []),
@@ -35,19 +35,19 @@ def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
     return {heading: sentences for heading, sentences in found.items() if sentences}
 
 
-def climate(result: VariableMaps) -> list[str]:
+def climate(result: VariableMaps, maps: Maps) -> list[str]:
     variable, mean = result.variable, result.mean
     average = level(facts.area_mean(mean["value"]), variable)
     sentences = [f"{result.mean_label} in {span(result.period)} was {average}, averaged over the whole area."]
     ends = []
     for highest in False, True:
-        value, place, cell = facts.peak(mean["value"], result, highest)
+        value, place, cell = facts.peak(mean["value"], result, maps, highest)
         ends.append((level(value, variable), place, mean["extrapolated"][cell].item() == 1))
     (low, low_place, low_guessed), (high, high_place, high_guessed) = ends
     if low != high:
         guessed = {(True, False): "the first is", (False, True): "the second is", (True, True): "both are"}
         caveat = f"; {guessed[low_guessed, high_guessed]} extrapolated" if low_guessed or high_guessed else ""
-        sentences.append(f"It ranged from {low} in {low_place} to {high} in {high_place}{caveat}.")
+        sentences.append(f"It ranged from {low} in the {low_place} to {high} in the {high_place}{caveat}.")
     months = np.array([]) if result.monthly_normals is None else facts.area_mean(result.monthly_normals)
     if np.isfinite(months).sum() == 12 and np.ptp(months) > 0:
         least, most = words.extreme_words(variable)
@@ -59,7 +59,7 @@ def climate(result: VariableMaps) -> list[str]:
 
 
 def change(result: VariableMaps, maps: Maps) -> list[str]:
-    return _regional_change(result, maps) + _local_change(result)
+    return _regional_change(result, maps) + _local_change(result, maps)
 
 
 def _regional_change(result: VariableMaps, maps: Maps) -> list[str]:
@@ -80,17 +80,17 @@ def _regional_change(result: VariableMaps, maps: Maps) -> list[str]:
     ]
 
 
-def _local_change(result: VariableMaps) -> list[str]:
+def _local_change(result: VariableMaps, maps: Maps) -> list[str]:
     if result.trend is None:
         return []
     slope, sentences = result.trend["slope"], []
     for sign, noun in (1, "rise"), (-1, "fall"):
         clear = (result.trend["significant"] == 1) & (sign * slope > 0)
         if clear.any():
-            fastest, place, _ = facts.peak(slope.where(clear), result, sign > 0)
+            fastest, place, _ = facts.peak(slope.where(clear), result, maps, sign > 0)
             sentences.append(
                 f"There is a significant {noun} over {percent(facts.area_share(clear, slope))} of the area, "
-                f"fastest in {place} at {amount(10 * abs(fastest), result.variable)} per decade."
+                f"fastest in the {place} at {amount(10 * abs(fastest), result.variable)} per decade."
             )
     return (sentences or ["No single part of the map has a significant trend."]) + _station_verdict(result)
 
@@ -148,6 +148,7 @@ def backtest_verdict(result: VariableMaps) -> list[str]:
     if model not in scores.index or facts.BASELINE_MODEL not in scores.index:
         return ["The record is too short to test the projection on past years, so its skill is unknown."]
     error, plain = scores["rmse"][model], scores["rmse"][facts.BASELINE_MODEL]
+    step = "monthly" if projection.monthly.sizes["time"] > projection.annual.sizes["time"] else "yearly"
     if error < (1 - CLEAR_GAIN) * plain:
         verdict, advice = f"{percent(1 - error / plain)} better than", ""
     else:
@@ -155,7 +156,7 @@ def backtest_verdict(result: VariableMaps) -> list[str]:
         advice = ", so do not rely on the projected change"
     sentences = [
         f"Tested on past years that it had not seen, the projection did {verdict} assuming no change "
-        f"(typical error {amount(error, variable)} against {amount(plain, variable)}){advice}."
+        f"(typical {step} error {amount(error, variable)} against {amount(plain, variable)}){advice}."
     ]
     if np.isfinite(held := scores["coverage"][model]):
         caveat = ", so the ranges are too narrow" if held < LEAST_COVERAGE else ""

@@ -58,8 +58,11 @@ def taylor_diagram(sheet: Sheet, box: Box, points: pd.DataFrame, looks: dict[str
         sheet.text(x, y + 0.03, fixed(each, 2).removesuffix("0").removesuffix(".0"), 8, ha="center", color=MUTED)
     for each in spreads:
         sheet.text(place(each, 0)[0], y0 + 0.2, f"{each:g}", 8, ha="center", color=MUTED)
-    sheet.text(*place(reach * (1 + 0.42 / radius), 0.72), "Correlation", 9, rotation=-48.7, ha="center", va="center")
+    x, y = place(reach * (1 + 0.42 / radius), 0.72)
+    sheet.text(x, y, "Correlation", 9, rotation=-48.7, ha="center", va="center")
     sheet.text(x0 + radius / 2, y0 + 0.4, "Spread, as a share of the observed", 9, ha="center")
     sheet.line(*place(1, 0)[:, None], **symbol("*", INK, 12))
     for method, point in points[::-1].iterrows():
-        sheet.line(*place(point["spread"], np.arccos(np.clip(point["correlation"], -1, 1)))[:, None], **looks[method])
+        sheet.line(
+            *place(point["spread"], np.arccos(np.clip(point["correlation"], -1, 1)))[:, None], **looks[method], zorder=4
+        )

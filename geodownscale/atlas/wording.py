@@ -11,7 +11,7 @@ from geodownscale.core.variable import Variable
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 STEP_WORDS = {"day": "daily", "month": "monthly", "year": "yearly"}
 
-_METHODS = {
+METHODS = {
     "kriging": "Kriging",
     "gbr": "Gradient boosting",
     "rf": "Random forest",
@@ -28,7 +28,7 @@ _EXTREMES = {
 
 
 def method_name(method: str) -> str:
-    return _METHODS.get(method, method)
+    return METHODS.get(method, method)
 
 
 def extreme_words(variable: Variable) -> tuple[str, str]:
@@ -38,6 +38,12 @@ def extreme_words(variable: Variable) -> tuple[str, str]:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def degrees(angle: float, sides: str) -> str:
+    """`sides` is "SN" for a latitude, and "WE" for a longitude, which may run past 180."""
+    angle = round((angle + 180) % 360 - 180, 6)
+    return f"{abs(angle):g}°{'' if angle % 180 == 0 else sides[int(angle > 0)]}"
 
 
 def span(years: Years) -> str:
@@ -94,7 +100,11 @@ def rate_units(variable: Variable) -> str:
 
 
 def level_decimals(size: float, variable: Variable) -> int:
-    return 1 if variable.kind == "temperature" else decimals_for(size, 4 if variable.kind == "other" else 3)
+    if variable.kind in ("temperature", "humidity"):
+        return 1
+    return (
+        min(decimals_for(size, 2), 1) if variable.summed else decimals_for(size, 4 if variable.kind == "other" else 3)
+    )
 
 
 def change_decimals(size: float, variable: Variable) -> int:

@@ -106,7 +106,7 @@ def project(
         for path in (target, scores):
             check_target(path, inputs)
         found = cubes.project(inputs[0], variable, warming=warming, all_years=all_years, analyse=False, **options)
-        monthly = cubes.monthly_cube(found)
+        monthly = cubes.by_scenario(found)
         write(monthly, target, inputs=inputs)
         write(found[0].backtest, scores, inputs=inputs)
         print(f"Back-test on up to ten years after each last_year:\n{_table(found[0].backtest)}\n")

@@ -1,6 +1,7 @@
 """The map layers of a run: one description for the GeoTIFFs, QGIS, the page and the service."""
 
 import calendar
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from geodownscale.core.variable import Variable
 __all__ = ["Layer", "band_labels", "colour_limits", "layers", "scenario_suffixes"]
 
 DOUBT_PALETTE = "acton_r"
+_ENOUGH_VALUES = 1_000_000
 _ENDS = {"low": "lower end of the 90% range", "high": "upper end of the 90% range"}
 _DATE_FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "year": "%Y"}
 
@@ -65,11 +67,13 @@ def layers(maps: VariableMaps) -> list[Layer]:
 
     Layers that invite comparison share their limits: past with future, and scenario with scenario.
     """
-    found = [*_climate(maps), *_uncertainty(maps), *_trend(maps)]
+    means = _levels(maps, maps.mean["value"], *(each.mean["value"] for each in maps.projections))
+    years = _levels(maps, maps.annual, *(each.annual["value"] for each in maps.projections))
+    found = [*_climate(maps, means, years), *_uncertainty(maps, means), *_trend(maps)]
     if maps.eof is not None:
-        found.append(_patterns(maps, "eof", maps.eof, _years(maps.period), "Patterns"))
+        found.append(_patterns(maps, "eof", maps.eof, _span(maps.period), "Patterns"))
     for projection, suffix in zip(maps.projections, scenario_suffixes(maps.projections), strict=True):
-        found += _projected(maps, projection, suffix)
+        found += _projected(maps, projection, suffix, means, years)
     return found
 
 
@@ -83,23 +87,20 @@ def _layer(
     return Layer(f"{maps.variable.slug}_{stem}", field, style)
 
 
-def _scale(units: str, palette: str, *fields: xr.DataArray, diverging: bool = False) -> Style:
+def _scale(units: str, palette: str, *fields: xr.DataArray | None, diverging: bool = False) -> Style:
     """One colour scale that holds each of the fields."""
-    lows, highs = zip(*(colour_limits(field, diverging) for field in fields), strict=True)
-    return Style("", units, palette, (min(lows), max(highs)))
+    limits = [colour_limits(_thinned(field), diverging) for field in fields if field is not None] or [(0, 1)]
+    return Style("", units, palette, (min(low for low, _ in limits), max(high for _, high in limits)))
 
 
-def _levels(maps: VariableMaps, *fields: xr.DataArray) -> Style:
+def _thinned(field: xr.DataArray) -> xr.DataArray:
+    """Enough of a field to set its colours by, since a lazy one may not fit in memory."""
+    every = math.isqrt(field.size // _ENOUGH_VALUES) + 1
+    return field.thin(lat=every, lon=every) if every > 1 else field
+
+
+def _levels(maps: VariableMaps, *fields: xr.DataArray | None) -> Style:
     return _scale(maps.variable.units, maps.variable.palette, *fields)
-
-
-def _mean_scale(maps: VariableMaps) -> Style:
-    return _levels(maps, maps.mean["value"], *(each.mean["value"] for each in maps.projections))
-
-
-def _annual_scale(maps: VariableMaps) -> Style:
-    past = [] if maps.annual is None else [maps.annual]
-    return _levels(maps, *past, *(each.annual["value"] for each in maps.projections))
 
 
 def _slopes(maps: VariableMaps, *fields: xr.DataArray) -> Style:
@@ -111,29 +112,29 @@ def _classes(palette: str) -> Style:
     return Style("", "1", palette, (0.0, 1.0))
 
 
-def _years(span: Years) -> str:
+def _span(span: Years) -> str:
     return f"{span[0]}–{span[1]}" if span[0] != span[1] else str(span[0])
 
 
-def _climate(maps: VariableMaps) -> Iterator[Layer]:
-    label, period = maps.variable.label, _years(maps.period)
-    yield _layer(maps, "mean", maps.mean["value"], f"{maps.mean_label}, {period}", "Climate", _mean_scale(maps))
+def _climate(maps: VariableMaps, means: Style, years: Style) -> Iterator[Layer]:
+    label, period = maps.variable.label, _span(maps.period)
+    yield _layer(maps, "mean", maps.mean["value"], f"{maps.mean_label}, {period}", "Climate", means)
     for stem, normals in ("monthly", maps.monthly_normals), ("seasonal", maps.seasonal_normals):
         if normals is not None:
             title = f"Mean {stem} {label}, {period}"
             yield _layer(maps, f"{stem}_normals", normals, title, "Climate", _levels(maps, normals))
     if maps.annual is not None:
-        yield _layer(maps, "annual", maps.annual, f"Annual {label}, year by year", "Climate", _annual_scale(maps))
+        yield _layer(maps, "annual", maps.annual, f"Annual {label}, year by year", "Climate", years)
 
 
-def _uncertainty(maps: VariableMaps) -> Iterator[Layer]:
+def _uncertainty(maps: VariableMaps, means: Style) -> Iterator[Layer]:
     mean, group = maps.mean, "Uncertainty"
     margin = (mean["high"] - mean["low"]) / 2
     scale = _scale(maps.variable.units, DOUBT_PALETTE, margin)
     note = "Half the width of the 90% range."
     yield _layer(maps, "mean_uncertainty", margin, f"{maps.mean_label}: uncertainty", group, scale, note)
     for end, meaning in _ENDS.items():
-        yield _layer(maps, f"mean_{end}", mean[end], f"{maps.mean_label}: {meaning}", group, _mean_scale(maps))
+        yield _layer(maps, f"mean_{end}", mean[end], f"{maps.mean_label}: {meaning}", group, means)
     flags = mean["extrapolated"].where(mean["value"].notnull())
     title = f"Where {maps.variable.label} is extrapolated"
     note = "No station stands in a place like these, so the map leans on its assumptions there."
@@ -144,7 +145,7 @@ def _trend(maps: VariableMaps) -> Iterator[Layer]:
     if maps.trend is None:
         return
     trend, group, name = maps.trend, "Trend", f"Trend in {maps.variable.label}"
-    period = _years((trend.attrs.get("first_year", maps.period[0]), trend.attrs.get("last_year", maps.period[1])))
+    period = _span((trend.attrs.get("first_year", maps.period[0]), trend.attrs.get("last_year", maps.period[1])))
     slope = trend["slope"]
     note = "Sen's slope of the annual values."
     yield _layer(maps, "trend_slope", slope, f"{name}, {period}", group, _slopes(maps, slope), note)
@@ -167,10 +168,10 @@ def _patterns(maps: VariableMaps, stem: str, eof: xr.Dataset, period: str, group
     return _layer(maps, stem, pattern, f"Patterns of {maps.variable.label}, {period}", group, scale, note)
 
 
-def _projected(maps: VariableMaps, projection: Projection, suffix: str) -> Iterator[Layer]:
+def _projected(maps: VariableMaps, projection: Projection, suffix: str, means: Style, years: Style) -> Iterator[Layer]:
     variable, mean, trend = maps.variable, projection.mean, projection.trend
     scenario = f" ({projection.scenario})" if projection.scenario else ""
-    group, future = f"Projection{scenario}", _years(projection.future) + scenario
+    group, future = f"Projection{scenario}", _span(projection.future) + scenario
 
     def layer(stem: str, field: xr.DataArray, title: str, scale: Style) -> Layer:
         return _layer(maps, f"projected_{stem}{suffix}", field, title, group, scale, projection.statement)
@@ -180,13 +181,13 @@ def _projected(maps: VariableMaps, projection: Projection, suffix: str) -> Itera
         return _scale(variable.units, variable.change_palette, *fields, diverging=True)
 
     level = f"Projected {'annual' if variable.summed else 'mean'} {variable.label}, {future}"
-    change = f"Projected change in {variable.label}, {future} against {_years(projection.baseline)}"
-    yield layer("mean", mean["value"], level, _mean_scale(maps))
+    change = f"Projected change in {variable.label}, {future} against {_span(projection.baseline)}"
+    yield layer("mean", mean["value"], level, means)
     yield layer("change", mean["change"], change, changes("change"))
     title = f"Projected {variable.label}, year by year{scenario}"
-    yield layer("annual", projection.annual["value"], title, _annual_scale(maps))
+    yield layer("annual", projection.annual["value"], title, years)
     for end, meaning in _ENDS.items():
-        yield layer(f"mean_{end}", mean[end], f"{level}: {meaning}", _mean_scale(maps))
+        yield layer(f"mean_{end}", mean[end], f"{level}: {meaning}", means)
     for end, meaning in _ENDS.items():
         yield layer(
             f"change_{end}", mean[f"change_{end}"], f"{change}: {meaning}", changes("change_low", "change_high")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from morecantile import Tile
 from rasterio.warp import transform, transform_bounds
 from rasterio.windows import Window
 from rio_tiler import reader
@@ -104,7 +105,7 @@ class Raster:
         if self._in_degrees:
             return self._painter.png(self._looked_up(lat, lon, band))
         with self._lock:
-            bounds = WEB_MERCATOR_TMS.xy_bounds(x, y, z)
+            bounds = WEB_MERCATOR_TMS.xy_bounds(Tile(x, y, z))
             image = reader.part(
                 self._file, bounds, height=SIZE, width=SIZE, dst_crs=WEB_MERCATOR_CRS, indexes=band, unscale=True
             )
@@ -138,4 +139,4 @@ def _span(positions: np.ndarray, size: int) -> tuple[int, int, np.ndarray]:
 
 
 def _filled(image: reader.ImageData) -> np.ndarray:
-    return image.array.astype("float32", copy=False).filled(np.nan)
+    return np.ma.filled(image.array.astype("float32", copy=False), np.nan)

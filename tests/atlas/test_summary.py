@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 import xarray as xr
 from scipy.stats import theilslopes
 
@@ -28,7 +29,8 @@ def weighted(field):
 def test_it_quotes_the_planted_numbers_and_places(maps):
     result, text = maps.variables[0], told(maps)
     assert f"was {weighted(result.mean.value):.1f} °C" in text
-    assert f"from {result.mean.value.min():.1f} °C in the north-east" in text
+    at_home = shapely.contains_xy(maps.grid.outline, *np.meshgrid(maps.grid.lon, maps.grid.lat))
+    assert f"from {result.mean.value.where(at_home).min():.1f} °C in the north-east" in text
     assert "warmest month was July" in text
     assert f"rose by {10 * theilslopes(weighted(result.annual)).slope:.2f} °C per decade" in text
     assert "fastest in the east" in text

@@ -222,3 +222,11 @@ def test_thinning_keeps_an_island_of_one_cell():
     assert len(cells) <= 200
     assert 9970 in cells
     assert inside.ravel()[cells].all()
+
+
+def test_lazy_results_give_the_same_page(sample_maps):
+    maps = sample_maps()
+    result = maps.variables[0]
+    projection = replace(result.projections[0], annual=result.projections[0].annual.chunk(lon=20))
+    lazy = replace(result, annual=result.annual.chunk(time=7, lat=25), projections=[projection])
+    assert content.page_data(replace(maps, variables=[lazy])) == content.page_data(maps)

@@ -16,7 +16,7 @@ def main(source: Path) -> None:
     for weight in "Regular", "Bold":
         shutil.copy(source / f"NotoSansBengali-{weight}.ttf", here)
         font = TTFont(source / f"NotoSans-{weight}.ttf", recalcTimestamp=False)
-        cutter = subset.Subsetter(subset.Options(layout_features=["kern"], hinting=False, name_IDs=["*"], glyph_names=True))
+        cutter = subset.Subsetter(subset.Options(layout_features=[], hinting=False, name_IDs=["*"], glyph_names=True))
         cutter.populate(unicodes=subset.parse_unicodes(LETTERS))
         cutter.subset(font)
         # The source has no minus sign; its figure dash is as wide as a digit, and serves.

@@ -7,9 +7,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import dask
 import numpy as np
 import xarray as xr
 
+from geodownscale.analysis.tiles import area_weights
 from geodownscale.analysis.zones import zone_means
 from geodownscale.atlas.web.packing import GAP, LATTICE, pack, path_of, shown_cells
 from geodownscale.core.layers import Layer, layers, scenario_suffixes
@@ -24,7 +26,7 @@ _MOST_CELLS = 150_000
 def page_data(maps: Maps) -> dict[str, Any]:
     """All that the page's code needs, as plain lists and dictionaries."""
     grid = maps.grid
-    by_variable = [[*map(_per_decade, layers(each)), *_yearly_ranges(each)] for each in maps.variables]
+    by_variable = [_page_layers(each) for each in maps.variables]
     band_count = sum(len(layer.bands) or 1 for found in by_variable for layer in found)
     cells, stride = shown_cells(grid.inside, min(_MOST_CELLS, MOST_VALUES // band_count))
     zones = next((each.zones for each in maps.variables if each.zones is not None), None)
@@ -63,16 +65,16 @@ def _per_decade(layer: Layer) -> Layer:
     return Layer(layer.stem, layer.field * 10, style)
 
 
-def _yearly_ranges(maps: VariableMaps) -> list[Layer]:
-    """The projected years' ranges, for the chart only: having no group, they are not offered as maps."""
-    slug, by_stem = maps.variable.slug, {layer.stem: layer for layer in layers(maps)}
+def _page_layers(maps: VariableMaps) -> list[Layer]:
+    """The layers, and the projected years' ranges for the chart: having no group, those are not offered as maps."""
+    slug, by_stem = maps.variable.slug, {layer.stem: _per_decade(layer) for layer in layers(maps)}
     ranges = []
     for projection, suffix in zip(maps.projections, scenario_suffixes(maps.projections), strict=True):
         style = replace(by_stem[f"{slug}_projected_annual{suffix}"].style, group="")
         for end in "low", "high":
             field = projection.annual[end].transpose("time", "lat", "lon").assign_attrs(step="year")
             ranges.append(Layer(f"{slug}_projected_annual_{end}{suffix}", field, style))
-    return ranges
+    return [*by_stem.values(), *ranges]
 
 
 def _variable(maps: VariableMaps, found: list[Layer], cells: np.ndarray, zones: Any) -> dict[str, Any]:
@@ -96,20 +98,17 @@ def _variable(maps: VariableMaps, found: list[Layer], cells: np.ndarray, zones: 
 
 def _place_values(found: list[Layer], cells: np.ndarray, zones: Any) -> list[np.ndarray]:
     """For each layer, a (band, place) table."""
-    first = found[0].field
-    stacks = [layer.field.to_numpy().reshape(-1, *first.shape) for layer in found]
-    columns: list[list[np.ndarray]] = [[stack.reshape(len(stack), -1)[:, cells]] for stack in stacks]
-    if zones is not None:
-        fields = {number: ((f"band{number}", "lat", "lon"), stack) for number, stack in enumerate(stacks)}
-        means = zone_means(xr.Dataset(fields, {axis: first[axis].to_numpy() for axis in ("lat", "lon")}), zones)
-        for number, parts in enumerate(columns):
-            parts.append(means[number].to_numpy())
-    widths = np.cos(np.radians(first["lat"].to_numpy()))
-    for stack, parts in zip(stacks, columns, strict=True):
-        known = np.isfinite(stack)
-        area = known.sum(2) @ widths
-        parts.append((stack.sum(2, float, where=known) @ widths / np.where(area > 0, area, np.nan))[:, None])
-    return [np.hstack(parts, dtype=float) for parts in columns]
+    axes = {axis: found[0].field[axis].to_numpy() for axis in ("lat", "lon")}
+    stacks = [layer.field.data if layer.bands else layer.field.data[None] for layer in found]
+    fields = xr.Dataset({number: ((f"band{number}", *axes), stack) for number, stack in enumerate(stacks)}, axes)
+    rows, columns = (xr.Variable("cell", index) for index in np.divmod(cells, len(axes["lon"])))
+    # One pass over the fields, which on a large grid are lazy.
+    parts = dask.compute(
+        fields.isel(lat=rows, lon=columns),
+        *([] if zones is None else [zone_means(fields, zones)]),
+        fields.weighted(area_weights(fields["lat"])).mean(list(axes)),
+    )
+    return [np.column_stack([part[number] for part in parts]).astype(float) for number in range(len(found))]
 
 
 def _layer(name: str, layer: Layer, values: np.ndarray) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import jinja2
 from geodownscale import __version__
 from geodownscale.atlas.summary import sections
 from geodownscale.atlas.web.content import page_data
-from geodownscale.core.layers import layers
 from geodownscale.core.results import Maps
 
 _MAIN_FILES = {
@@ -27,6 +26,7 @@ def index_html(maps: Maps, files: Iterable[str | PurePath]) -> str:
     The page holds its own data, styles and code. A grid too large for that is thinned, and the page says so.
     """
     paths = [PurePosixPath(PurePath(file).as_posix()) for file in files]
+    data = page_data(maps)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("geodownscale.atlas.web"),
         autoescape=True,
@@ -39,19 +39,19 @@ def index_html(maps: Maps, files: Iterable[str | PurePath]) -> str:
         maps=maps,
         version=__version__,
         summaries=[(each.variable, sections(each, maps)) for each in maps.variables],
-        data=page_data(maps),
+        data=data,
         pages=[(path.stem.replace("_", " "), str(path)) for path in paths if path.match("atlas/*.png")],
         main_files={name: purpose for name, purpose in _MAIN_FILES.items() if PurePosixPath(name) in paths},
-        folders=_downloads(maps, paths),
+        folders=_downloads(data, paths),
     )
 
 
-def _downloads(maps: Maps, paths: list[PurePosixPath]) -> dict[str, list[dict[str, Any]]]:
-    titles = {f"{layer.stem}.tif": layer.style.title for each in maps.variables for layer in layers(each)}
+def _downloads(data: dict[str, Any], paths: list[PurePosixPath]) -> dict[str, list[dict[str, Any]]]:
+    titles = {layer["file"]: layer["title"] for each in data["variables"] for layer in each["layers"]}
     folders: dict[str, list[dict[str, Any]]] = {heading: [] for heading in _FOLDERS.values()}
     for path in sorted(paths):
         if path.parent.name in _FOLDERS and path.suffix != ".qml":
             style = path.with_suffix(".qml")
-            entry = {"path": path, "title": titles.get(path.name), "style": style if style in paths else None}
+            entry = {"path": path, "title": titles.get(str(path)), "style": style if style in paths else None}
             folders[_FOLDERS[path.parent.name]].append(entry)
     return {heading: entries for heading, entries in folders.items() if entries}
