@@ -148,7 +148,7 @@ def _described(
 
 
 def _percent(fraction: float) -> str:
-    return f"{fraction:.0%}" if fraction >= 0.01 else "under 1%"
+    return f"{fraction:.0%}" if fraction >= 0.005 else "under 1%"
 
 
 def _verdict(fractions: np.ndarray, separated: np.ndarray) -> str:

@@ -112,7 +112,8 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     titles = [f"Mode {mode + 1}: {words.percent(share)}" for mode, share in enumerate(eof["variance_fraction"].values)]
     scales = [chapter.change_scale([pattern], "Departure") for pattern in patterns]
     maps, beside = BODY.inset(bottom=1.65), BODY.inset(right=2.95)
-    if 1.2 * chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
+    stacked = len({frame.box.x for frame in chapter.base.frames(beside, count, own_bars=True)[0]}) == 1
+    if stacked and 1.2 * chapter.base.map_width(beside, count, True) > chapter.base.map_width(maps, count, True):
         maps = beside
     panels = separate_maps(sheet, chapter.base, maps, list(zip(titles, patterns, scales, strict=True)))
     if maps is beside:

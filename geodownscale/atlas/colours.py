@@ -14,8 +14,7 @@ from geodownscale.atlas.sheet import Box, Sheet
 from geodownscale.atlas.style import MUTED
 from geodownscale.atlas.typeset import width_of
 from geodownscale.atlas.wording import evenly_written
-from geodownscale.core.colours import ramp
-from geodownscale.core.layers import colour_limits
+from geodownscale.core.colours import colour_limits, ramp
 
 # The name of one of Crameri's, or the colours themselves.
 Palette = str | tuple[str, ...]
@@ -113,6 +112,7 @@ def colour_bar(sheet: Sheet, scale: Scale, under: Box) -> None:
     for place, text in named or _labels(edges, scale.signed, x[1] - x[0]):
         sheet.text(x[0] + place * (x[1] - x[0]), bottom + 0.14, text, 7.5, ha="center")
     sheet.text(under.middle, bottom + 0.31, scale.label, 8.5, width=under.width + 0.3, ha="center")
+    sheet.maps_end = bottom + 0.35
 
 
 def _labels(edges: np.ndarray, signed: bool, pitch: float) -> list[tuple[int, str]]:

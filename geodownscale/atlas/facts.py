@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import shapely
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from geodownscale.analysis.sen import sen_kendall
 from geodownscale.analysis.years import LEAST_SHARE
@@ -115,13 +114,13 @@ def peak(field: xr.DataArray, result: VariableMaps, maps: Maps, highest: bool = 
     rows, columns = np.unravel_index(known[best[np.argsort(order[best], kind="stable")]], values.shape)
     first = shapely.contains_xy(grid.outline, grid.lon[columns], grid.lat[rows]).argmax()
     row, column, inside = int(rows[first]), int(columns[first]), grid.inside
-    place = _COMPASS[_third(row, inside.any(1))][_third(column, inside.any(0))]
+    place = _COMPASS[_third(row, inside.sum(1))][_third(column, inside.sum(0))]
     if result.zones is not None:
         holds = shapely.contains_xy(result.zones.geometry.to_numpy(), grid.lon[column], grid.lat[row])
         place += f" ({result.zones['zone'][holds].iloc[0]})" if holds.any() else ""
     return Peak(float(values[row, column]), place, {"lat": row, "lon": column})
 
 
-def _third(index: int, mapped: ArrayLike) -> int:
-    first, last = np.flatnonzero(mapped)[[0, -1]]
-    return int(np.clip(3 * (index - first + 0.5) / (last - first + 1), 0, 2))
+def _third(index: int, cells: np.ndarray) -> int:
+    """By area, so that a far island does not move the centre."""
+    return int(3 * (cells[:index].sum() + cells[index] / 2) / cells.sum())

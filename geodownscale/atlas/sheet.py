@@ -84,6 +84,7 @@ class Sheet:
         FigureCanvasAgg(self.figure)
         self.figure.set_label(title)
         self.notes_below = False
+        self.maps_end = STRIP.y
         self.inches = Affine2D().scale(1, -1).translate(0, HEIGHT) + self.figure.dpi_scale_trans
         self.text(WHOLE.x, 0.52, running_head, 9.5, True, WHOLE.width, color=ACCENT)
         self.text(WHOLE.x, 0.9, title, 20, True, WHOLE.width)
@@ -143,7 +144,8 @@ class Sheet:
             if not columns or (self.notes_below and box is None and isinstance(note, Heading)):
                 columns.append([])
             columns[-1].append(note)
-        boxes = (box or (STRIP if self.notes_below else MARGIN)).cells(1, len(columns), 0.3)
+        strip = WHOLE.inset(top=min(self.maps_end + 0.25, STRIP.y) - WHOLE.y)
+        boxes = (box or (strip if self.notes_below else MARGIN)).cells(1, len(columns), 0.3)
         width, height = boxes[0][2:]
         while size > 4 and max(sum(_height(note, width, size) for note in each) for each in columns) > height + 0.1:
             size -= 0.5

@@ -35,6 +35,18 @@ def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
     return {heading: sentences for heading, sentences in found.items() if sentences}
 
 
+def in_brief(result: VariableMaps, maps: Maps) -> list[str]:
+    """A few lines for the terminal."""
+    variable, errors = result.variable, result.validation.scores.set_index("method")["rmse"]
+    low, high = (level(facts.peak(result.mean["value"], result, maps, top).value, variable) for top in (False, True))
+    return [
+        f"{result.mean_label}, {span(result.period)}: {low} to {high}",
+        f"  Held-out RMSE of a {words.STEP_WORDS[maps.stations.step]} value: {amount(errors[result.method], variable)} "
+        f"by {result.method}, {amount(errors[BASELINE_METHOD], variable)} by the nearest station.",
+        *(f"  {line}" for line in (result.validation.description, *result.left_out)),
+    ]
+
+
 def climate(result: VariableMaps, maps: Maps) -> list[str]:
     variable, mean = result.variable, result.mean
     average = level(facts.area_mean(mean["value"]), variable)

@@ -14,8 +14,6 @@ from geodownscale.core.periods import Years
 from geodownscale.core.results import Projection, VariableMaps
 from geodownscale.core.variable import Variable
 
-__all__ = ["Layer", "band_labels", "colour_limits", "layers", "scenario_suffixes"]
-
 DOUBT_PALETTE = "acton_r"
 _ENOUGH_VALUES = 1_000_000
 _ENDS = {"low": "lower end of the 90% range", "high": "upper end of the 90% range"}

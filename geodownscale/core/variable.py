@@ -21,8 +21,8 @@ class _Traits(NamedTuple):
 # Palettes are Crameri's, which stay readable with colour-blindness.
 KINDS = {
     "temperature": _Traits("degC", (-math.inf, math.inf), "air_temperature", "lajolla_r", "vik"),
-    "rain": _Traits("mm", (0, math.inf), "lwe_thickness_of_precipitation_amount", "davos_r", "broc_r"),
-    "humidity": _Traits("%", (0, 100), "relative_humidity", "lapaz_r", "broc_r"),
+    "rain": _Traits("mm", (0, math.inf), "lwe_thickness_of_precipitation_amount", "davos_r", "broc"),
+    "humidity": _Traits("%", (0, 100), "relative_humidity", "lapaz_r", "broc"),
     "non-negative": _Traits("1", (0, math.inf), None, "acton_r", "vik"),
     "other": _Traits("1", (-math.inf, math.inf), None, "batlow", "vik"),
 }

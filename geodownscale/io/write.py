@@ -57,7 +57,7 @@ def write(
         with scratch(work / "new") as staging:
             require_room(target, nbytes * _ROOM_NEEDED.get(form, 1))
             if nbytes > _WORTH_STATING_BYTES:
-                log.info(f"Writing {readable_size(nbytes)} to {path}")
+                log.info(f"Writing {readable_size(nbytes)} to {target.name}")
             if form == "geotiff":
                 return _write_geotiff(data, staging / target.name, target)
             _write_draft(data, staging / target.name, form, inputs, compress)

@@ -7,12 +7,13 @@ from typing import Any
 
 import xarray as xr
 
+from geodownscale.atlas.summary import in_brief
 from geodownscale.core.errors import InputError
 from geodownscale.core.periods import parse_seasons
 from geodownscale.core.progress import log
-from geodownscale.core.results import Maps, VariableMaps
+from geodownscale.core.results import Maps
 from geodownscale.core.settings import Settings
-from geodownscale.gridding.model import BASELINE, method_named
+from geodownscale.gridding.model import method_named
 from geodownscale.io.folder import output_folder
 from geodownscale.io.project import read_project, with_local_files
 from geodownscale.io.regions import borders, read_zones
@@ -47,7 +48,7 @@ def build_maps(project: str | Path | Settings | None = None, **options: Any) -> 
         shutil.rmtree(folder / stages.SCRATCH, ignore_errors=True)
         write_run_record(folder, settings, inputs, maps, clock)
     for result in maps.variables:
-        log.info("\n".join(["", *_closing(result)]))
+        log.info("\n".join(["", *in_brief(result, maps)]))
     log.info(f"\nOpen {out / 'index.html'} first. Beside it, atlas.pdf is for print and project.qgz for QGIS.")
     return out
 
@@ -62,10 +63,8 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
         grid = make_grid(**place, stations=stations, resolution=settings.resolution)
         zones = None if settings.zones is None else read_zones(settings.zones)
         stages.check_options(settings, stations, grid)
-        network, variables = (
-            Network(stations, grid, settings.covariate, seed=settings.seed),
-            stations.variables.values(),
-        )
+        network = Network(stations, grid, settings.covariate, seed=settings.seed)
+    variables = stations.variables.values()
     nbytes = stages.expected_bytes(settings, stations, grid)
     log.info(f"Mapping {len(grid.lat)} x {len(grid.lon)} cells; the results will take about {readable_size(nbytes)}.")
     require_room(folder, nbytes)
@@ -99,7 +98,7 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
 
                 result = replace(result, zones=summarise_zones(result, zones))
         results.append(result)
-    title = settings.title or (f"The climate of {grid.name}" if grid.name else "Climate maps")
+    title = settings.title or (f"{grid.name} climate atlas" if grid.name else "Climate atlas")
     credit = settings.credit or f"Station records: {Path(settings.observations[0]).name}"
     return Maps(title, credit, grid, stations, parse_seasons(settings.seasons), results, borders(grid.bounds))
 
@@ -116,15 +115,3 @@ def _settings(project: str | Path | Settings | None, options: dict[str, Any]) ->
         raise InputError(f'{project} names no records. Add observations = "FILE" to it, or give --observations.')
     name = settings.name or Path(settings.observations[0]).name.partition(".")[0]
     return replace(settings, name=name, method=method_named(settings.method, also=("auto",)))
-
-
-def _closing(result: VariableMaps) -> list[str]:
-    errors, units = result.validation.scores.set_index("method").rmse, result.variable.symbol
-    value = result.mean["value"]
-    return [
-        f"{result.mean_label}, {result.period[0]}-{result.period[1]}: {value.min():.1f} to {value.max():.1f} {units}",
-        f"  Held-out RMSE: {errors[result.method]:.2f} {units} by {result.method}, "
-        f"{errors[BASELINE]:.2f} by the nearest station.",
-        f"  {result.validation.description}",
-        *(f"  {reason}" for reason in result.left_out),
-    ]

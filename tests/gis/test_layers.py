@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 
-from geodownscale.core.colours import Style, ramp
-from geodownscale.core.layers import colour_limits, layers
+from geodownscale import Variable
+from geodownscale.core.colours import Style, colour_limits, ramp
+from geodownscale.core.layers import layers
 
 
 def by_stem(maps):
@@ -33,6 +34,13 @@ def test_limits_are_round_and_ignore_one_wild_cell():
 def test_ramps_are_crameris(palette):
     expected = getattr(cm, palette)(np.linspace(0, 1, len(ramp(palette))))[:, :3]
     assert_allclose([to_rgb(colour) for colour in ramp(palette)], expected, atol=0.02)
+
+
+@pytest.mark.parametrize("name, warm_end", [("tmean", -1), ("rain", 0), ("humidity", 0)])
+def test_warmer_and_drier_take_the_warm_colours(name, warm_end):
+    colours = ramp(Variable.named(name).change_palette, 0.2, 0.8)
+    (red, _, blue), (other_red, _, other_blue) = to_rgb(colours[warm_end]), to_rgb(colours[-1 - warm_end])
+    assert red > blue and other_red < other_blue
 
 
 def test_zero_takes_the_middle_colour_of_a_diverging_scale():
