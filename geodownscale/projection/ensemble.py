@@ -102,15 +102,18 @@ def draw(record: Record, driver: np.ndarray, seed: int) -> Ensemble:
 
 
 def _weather(record: Record, ahead: int, rng: np.random.Generator) -> np.ndarray:
-    """One past year per member and future year. Each is used equally often, and warm follows warm as it did."""
+    """One past year per member and future year. Each is used equally often, and warm follows warm as it did.
+
+    The second half of the members are the first half backwards, so chance adds no trend to their median.
+    """
     yearly = np.nansum(record.lines.residuals * record.area[..., None], (0, 2))
     ordered = np.argsort(yearly, kind="stable")
-    state, memory = rng.normal(size=MEMBERS), record.persistence
-    chosen = np.empty((MEMBERS, ahead), int)
+    half, memory = MEMBERS // 2, record.persistence
+    state, chosen = rng.normal(size=half), np.empty((half, ahead), int)
     for year in range(ahead):
-        chosen[:, year] = ordered[((state.argsort().argsort() + rng.random()) * len(ordered) / MEMBERS).astype(int)]
-        state = memory * state + np.sqrt(1 - memory**2) * rng.normal(size=MEMBERS)
-    return np.eye(len(ordered))[chosen]
+        chosen[:, year] = ordered[((state.argsort().argsort() + rng.random()) * len(ordered) / half).astype(int)]
+        state = memory * state + np.sqrt(1 - memory**2) * rng.normal(size=half)
+    return np.eye(len(ordered))[np.concatenate([chosen, chosen[:, ::-1]])]
 
 
 def _line_errors(record: Record, driver: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

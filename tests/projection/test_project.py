@@ -72,6 +72,7 @@ def test_members_keep_the_weathers_coherence_and_do_not_make_the_trend_certain(w
     )
     assert 0.02 < found.trend.significant_share.mean() < 0.6
     assert_allclose(found.trend.slope.mean(), 0.03, atol=0.012)
+    assert_allclose(found.trend.slope, found.annual.value.diff("time").mean("time"), atol=1e-4)
     assert 0.9 < found.eof.variance_fraction[0] < 0.995
     assert found.eof.pc[-1, 0] > found.eof.pc[0, 0]
 
