@@ -2,7 +2,7 @@
 
     python benchmarks/forecasts.py [SECTION...]
 
-Without a name it runs every section, which takes about a quarter of an hour on one core.
+Without a name it runs every section, which takes about ten minutes on one core.
 """
 
 import os
@@ -42,6 +42,7 @@ SECTIONS = {
     "nine-am": WEATHER_AUS | {"variable": "Rainfall", "above": 1, "columns": NINE_AM},
     "amount": WEATHER_AUS | {"variable": "Rainfall", "model": "auto,mlr,polynomial,xgboost,rf,lstm"},
     "stacking": WEATHER_AUS | {"variable": "MaxTemp", "model": f"auto,{STACKING}"},
+    "whole": WEATHER_AUS | {"variable": "MaxTemp", "test_from": None},
     "outlook": NORTH_INDIA | {"outlook": True, "test_from": "2013-01-01", "model": "auto,blend"},
     "ten-days": NORTH_INDIA
     | {
@@ -66,14 +67,15 @@ def show(table: pd.DataFrame) -> None:
 
 def main(names: list[str]) -> None:
     if not AUSTRALIA.is_dir():
-        sys.exit("Real data not found; set GEODOWNSCALE_TEST_DATA.")
+        print("Skipped: the real records were not found. Set GEODOWNSCALE_TEST_DATA.")
+        return
     if unknown := set(names) - set(SECTIONS):
         sys.exit(f"No section {', '.join(unknown)}. There are: {', '.join(SECTIONS)}.")
     for name in names or SECTIONS:
         start = time.process_time()
         result = forecast(**SECTIONS[name])
         print(f"## {name}: {result.subject}, {time.process_time() - start:.0f} CPU seconds\n{result.description}\n")
-        extra = result.scores.filter(["accuracy", "coverage"]).map("{:.3f}".format).replace("nan", "")
+        extra = result.scores.filter(["r2", "coverage"]).map("{:.3f}".format).replace("nan", "")
         show(score_table(result).join(extra))
         if result.granger is not None and result.importance is not None:
             show(result.granger.nsmallest(5, "p_value").round(3))

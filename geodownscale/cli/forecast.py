@@ -5,12 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from geodownscale.cli import options
+from geodownscale.cli import options as shared
+from geodownscale.cli.options import given
+from geodownscale.core.errors import InputError
 
 
 def forecast(
-    observations: options.Observations = None,
-    stations: options.StationList = None,
+    observations: shared.Observations = None,
+    stations: shared.StationList = None,
     variable: Annotated[list[str] | None, Option(metavar="NAME", help="The column to forecast.")] = None,
     lead: Annotated[int | None, Option(metavar="DAYS", help="How far ahead. Default: 1.")] = None,
     test_from: Annotated[
@@ -43,49 +45,27 @@ def forecast(
     region: Annotated[
         str | None, Option(metavar="REGION", help="Map the forecast over a country, a vector file or W,S,E,N.")
     ] = None,
-    dem: options.Dem = None,
-    resolution: options.Resolution = None,
+    dem: shared.Dem = None,
+    resolution: shared.Resolution = None,
     kind: Annotated[
         str | None, Option(metavar="KIND", help="temperature, rain, humidity, non-negative or other.")
     ] = None,
     units: Annotated[str | None, Option(metavar="UNITS", help="The file's units, such as degF or inch.")] = None,
-    date_order: options.DateOrder = None,
-    seed: options.Seed = None,
+    date_order: shared.DateOrder = None,
+    seed: shared.Seed = None,
     out: Annotated[Path, Option(metavar="DIR", help="Default: outputs/forecast.", show_default=False)] = Path(
         "outputs/forecast"
     ),
 ) -> None:
     """Forecast days ahead at stations, and score it on later dates."""
-    from geodownscale.core.errors import InputError
-
-    if variable and len(variable) > 1:
+    options = given(**locals())
+    name, *others = options.pop("variable", None) or [None]
+    if others:
         raise InputError("forecast takes one --variable, and learns from the other columns. Run it once for each.")
     from geodownscale.atlas.forecast_report.summary import summary
     from geodownscale.pipeline.forecast import forecast as make_forecast
 
-    settings = options.given(
-        lead=lead,
-        test_from=test_from,
-        above=above,
-        model=model,
-        outlook=outlook,
-        leave_year_out=leave_year_out,
-        months=months,
-        columns=columns,
-        predictors=predictors,
-        predictor_delay=predictor_delay,
-        explain=explain,
-        point=point,
-        box=box,
-        region=region,
-        dem=dem,
-        resolution=resolution,
-        kind=kind,
-        units=units,
-        date_order=date_order,
-        seed=seed,
-    )
-    result = make_forecast(observations, stations, variable[0] if variable else None, out=out, **settings)
+    result = make_forecast(options.pop("observations", None), variable=name, **options)
     print(summary(result), f"Wrote {out / 'predictions.csv'}; open {out / 'report.html'}", sep="\n\n")
 
 

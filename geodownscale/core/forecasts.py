@@ -71,6 +71,16 @@ class Forecast:
         return list(self.scores.model.unique())
 
     @property
+    def leading(self) -> pd.DataFrame:
+        """The first model's predictions, which are the ones mapped and drawn."""
+        return self.predictions[self.predictions.model == self.models[0]]
+
+    @property
+    def bounded(self) -> bool:
+        """Whether those have intervals."""
+        return bool(self.leading.low.notna().all())
+
+    @property
     def tested(self) -> pd.DataFrame:
         """The forecasts that were scored."""
         return (self.predictions if self.backtest is None else self.backtest).dropna(subset="observed")

@@ -8,6 +8,7 @@ import xarray as xr
 
 from geodownscale.core.calendar import step_of
 from geodownscale.core.errors import InputError
+from geodownscale.core.progress import log
 from geodownscale.core.sphere import wrap_near
 from geodownscale.core.stations import Stations
 from geodownscale.core.variable import Variable
@@ -15,6 +16,8 @@ from geodownscale.core.variable import Variable
 MOST_CELLS = 500
 # The cells this many steps from a point's own serve as its neighbouring stations.
 STEPS = (-6, -3, -1, 0, 1, 3, 6)
+# A box's mean is a gap on days when less than this share of the usual area reports.
+MIN_COVER = 0.5
 
 Place = str | Sequence[float] | None
 
@@ -51,11 +54,15 @@ def _name(lat: float, lon: float) -> str:
     return f"{abs(lat):g}{'NS'[int(lat < 0)]} {abs(lon):g}{'EW'[int(lon < 0)]}"
 
 
+def _spacing(centres: np.ndarray) -> float:
+    return float(np.median(np.abs(np.diff(centres)))) if len(centres) > 1 else 1.0
+
+
 def _point(field: xr.DataArray, lat: float, lon: float) -> tuple[Stations, list[str]]:
     around, centre = {}, []
     for axis, off in ("lat", field.lat.to_numpy() - lat), ("lon", wrap_near(field.lon.to_numpy() - lon, 0)):
         nearest = int(np.abs(off).argmin())
-        if abs(off[nearest]) > 0.51 * (np.median(np.abs(np.diff(off))) if len(off) > 1 else 1):
+        if abs(off[nearest]) > 0.51 * _spacing(off):
             raise InputError(f"--point {lat:g},{lon:g} is off the grid: {_extent(field)}. Give latitude first.")
         around[axis] = [nearest + step for step in STEPS if 0 <= nearest + step < len(off)]
         centre.append(field[axis].to_numpy()[nearest])
@@ -67,13 +74,22 @@ def _point(field: xr.DataArray, lat: float, lon: float) -> tuple[Stations, list[
 
 def _box(field: xr.DataArray, west: float, south: float, east: float, north: float) -> Stations:
     width = (east - west) % 360 or (360 if east > west else 0)
-    inside = field.isel(
-        lat=np.flatnonzero((field.lat >= south - 1e-5) & (field.lat <= north + 1e-5)),
-        lon=np.flatnonzero((field.lon - west + 1e-5) % 360 <= width + 2e-5),
-    )
+    east_of_edge = (field.lon.to_numpy() - west + 1e-5) % 360
+    rows = np.flatnonzero((field.lat >= south - 1e-5) & (field.lat <= north + 1e-5))
+    columns = np.flatnonzero(east_of_edge <= width + 2e-5)
+    inside = field.isel(lat=rows, lon=columns)
     if not inside.size:
         raise InputError(f"--box holds no cell centre: {_extent(field)}. Give W,S,E,N.")
-    mean = inside.weighted(np.cos(np.radians(inside.lat))).mean(("lat", "lon"))
+    tall, wide = _spacing(field.lat.to_numpy()), _spacing(field.lon.to_numpy())
+    if west > east and width > 180 and (len(columns) + 2) * wide < width:
+        raise InputError(f"--box runs east from {west:g} round the globe to {east:g}. Give W,S,E,N, the west first.")
+    if (len(rows) + 2) * tall < north - south or (len(columns) + 2) * wide < width:
+        log.warning(f"--box reaches past the grid, so only a part of it is averaged: {_extent(field)}.")
+    area = np.cos(np.radians(inside.lat))
+    cover = (inside.notnull() * area).sum(("lat", "lon")).compute()
+    if not cover.any():
+        raise InputError("The cells in --box have no values; they may be sea. Move it.")
+    mean = inside.weighted(area).mean(("lat", "lon")).where(cover >= MIN_COVER * cover[cover > 0].median())
     name = f"{_name(south, west)} to {_name(north, east)}"
     sites = pd.DataFrame({"lat": (south + north) / 2, "lon": west + width / 2}, [name])
     return _stations(field, mean.to_numpy()[:, None], sites)

@@ -16,15 +16,16 @@ from geodownscale.core.progress import log, track
 from geodownscale.core.stations import Stations
 from geodownscale.forecasting import evaluation, explain
 from geodownscale.forecasting.features import Features
-from geodownscale.forecasting.history import Fold, History
+from geodownscale.forecasting.history import MIN_TRAINING_DAYS, Fold, History
 from geodownscale.forecasting.leaks import give_aways
-from geodownscale.forecasting.models import Model
-from geodownscale.forecasting.normals import lagged
+from geodownscale.forecasting.normals import lagged, normals
 from geodownscale.forecasting.outside import align
 from geodownscale.forecasting.plan import Plan
 
 MIN_EVENTS = 10
 REPORTED_ROWS = 20_000
+# A last reading is queried if its anomaly is this many times the station's largest but for one day in a thousand.
+ODD_READING = 1.5
 
 
 def run(
@@ -49,6 +50,7 @@ def run(
         log.warning(f"Left out {name}: {reason}.")
     history = history.without(left_out)
     _report_stale(history, plan)
+    _report_odd_start(history, plan)
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     jobs = [(*job, "tested") for job in tests] + [(*job, "future") for job in futures]
@@ -57,7 +59,11 @@ def run(
             parts[name].append(table.assign(lead=lead, **({"month": fold.month} if fold.month else {})))
     found = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
     if "tested" not in found or found["tested"].observed.isna().all() or (futures and "future" not in found):
-        raise ShortRecordError(f"No station has '{history.variable.name}' on the days to test. Give other dates.")
+        days = history.dates[np.any([fold.test for _, fold in tests], 0)]
+        raise ShortRecordError(
+            f"No station has both '{history.variable.name}' from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, the days "
+            "to test, and earlier readings to forecast it from. Look for a mistyped date, or change --test-from."
+        )
     return _result(history, plan, found, description, left_out)
 
 
@@ -75,10 +81,29 @@ def _report_stale(history: History, plan: Plan) -> None:
     silent = history.sites.index[np.isnan(history.target[last]) & history.wanted]
     if plan.days_ahead and len(silent):
         log.warning(
-            f"No {history.variable.name} on {history.dates[last]:%Y-%m-%d} at {', '.join(map(str, silent[:5]))}"
-            f"{f' and {len(silent) - 5} more' if len(silent) > 5 else ''}. Forecasts there are less sure, "
-            "and there are none after a year's silence."
+            f"No {history.variable.name} on {history.dates[last]:%Y-%m-%d} at {_some(silent)}. "
+            "Forecasts there are less sure, and there are none after a year's silence."
         )
+
+
+def _report_odd_start(history: History, plan: Plan) -> None:
+    """The last reading weighs most in the days to come, and no later day is there to show it up as a slip."""
+    if not plan.days_ahead or history.variable.summed:
+        return
+    last = len(history.dates) - plan.days_ahead - 1
+    earlier = np.arange(len(history.dates)) < last
+    size = np.abs(history.target - normals(history.target, history.dates, earlier, 1))
+    usual = pd.DataFrame(size[earlier]).quantile(0.999).to_numpy()
+    odd = (size[last] > ODD_READING * usual) & (np.isfinite(size).sum(0) >= MIN_TRAINING_DAYS) & history.wanted
+    if odd.any():
+        log.warning(
+            f"The {history.variable.name} of {history.dates[last]:%Y-%m-%d} at {_some(history.sites.index[odd])} is "
+            "far outside the usual range. The forecast starts from it, so check that it is right."
+        )
+
+
+def _some(stations: pd.Index) -> str:
+    return ", ".join(map(str, stations[:5])) + (f" and {len(stations) - 5} more" if len(stations) > 5 else "")
 
 
 def _work(history: History, fold: Fold, lead: int, plan: Plan, purpose: str) -> dict[str, pd.DataFrame]:
@@ -86,7 +111,7 @@ def _work(history: History, fold: Fold, lead: int, plan: Plan, purpose: str) -> 
     if not len(features.test.day):
         return {}
     _refuse_one_sided(features)
-    models: dict[str, Model] = plan.models
+    models = plan.models
     with warnings.catch_warnings():
         # Short training is the networks' regularisation, and few rows make the kernel exact.
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -49,7 +49,7 @@ def forecast(
     box: Place = None,
     region: Any = None,
     dem: str | Path | None = None,
-    resolution: float = 0.1,
+    resolution: float | None = None,
     kind: str | None = None,
     units: str | None = None,
     date_order: str | None = None,
@@ -88,7 +88,7 @@ def forecast(
     point, box
         In a gridded record, the cell at (lat, lon) or the mean over (west, south, east, north).
     region, dem, resolution
-        Map the first model's forecast, on the grid that `make_grid` gives.
+        Map the first model's forecast, on the grid that `make_grid` gives; cells are 0.1 degrees by default.
     out
         A folder for the tables, the report and the map.
     """
@@ -106,6 +106,8 @@ def forecast(
     )
     if region is not None and not plan.days_ahead:
         raise InputError("--region maps the days after the record. Leave out --test-from and --leave-year-out.")
+    if region is None and (dem is not None or resolution is not None):
+        raise InputError("--dem and --resolution are for a map. Add --region, or leave them out.")
     sources, outside = _fetched(observations, "--observations"), _fetched(predictors, "--predictors")
     if not sources:
         raise InputError("Name the daily records with --observations FILE.")

@@ -14,13 +14,14 @@ from geodownscale.core.stations import Stations
 from geodownscale.core.variable import Variable
 
 
-def prepare_grid(network: Stations, only: list[str] | None, region: Any, dem: Any, resolution: float) -> Grid:
+def prepare_grid(network: Stations, only: list[str] | None, region: Any, dem: Any, resolution: float | None) -> Grid:
     """The grid to map on, made before any training so that a fault in it shows at once."""
     from geodownscale.pipeline.region import make_grid
 
     placed = network.sites.loc[only or slice(None)].dropna(subset=["lat", "lon"]).index
     _require_stations(len(placed))
-    return make_grid(region, stations=network.select(placed), dem=dem, resolution=resolution)
+    size = {} if resolution is None else {"resolution": resolution}
+    return make_grid(region, stations=network.select(placed), dem=dem, **size)
 
 
 def _require_stations(count: int) -> None:
@@ -39,7 +40,7 @@ def mapped(result: Forecast, cells: Grid, dem: str | Path | None) -> xr.Dataset:
     from geodownscale.pipeline.fitting import with_heights
     from geodownscale.pipeline.maps import grid
 
-    rows = result.predictions[result.predictions.model == result.models[0]]
+    rows = result.leading
     sites = result.sites.loc[rows.station.unique()].dropna(subset=["lat", "lon"])
     _require_stations(len(sites))
     sites = with_heights(sites, dem)
@@ -51,11 +52,10 @@ def mapped(result: Forecast, cells: Grid, dem: str | Path | None) -> xr.Dataset:
         stations = Stations(sites, {variable.name: table}, {variable.name: variable}, "day")
         return grid(stations, cells, intervals=intervals).load()
 
-    bounded = bool(rows.low.notna().all())
-    fields = gridded("value", bounded)
+    fields = gridded("value", result.bounded)
     value = fields[name].clip(*(variable.bounds if result.above is None else (0, 1)))
     layers = {name: value.assign_attrs(long_name=f"forecast of {result.subject}")}
-    for side, sign in (("low", -1), ("high", 1)) if bounded else ():
+    for side, sign in (("low", -1), ("high", 1)) if result.bounded else ():
         bound = fields[f"{name}_{side}"]
         reach = np.hypot(gridded(side)[name] - value, bound - value)
         described = value.attrs | {"long_name": f"{side} end of the 90% interval of the forecast"}

@@ -1,13 +1,16 @@
 """The command, its sources and its messages."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
-from geodownscale import InputError, forecast
+from geodownscale import InputError, Variable, forecast
+from geodownscale.atlas.forecast_report import figures
+from geodownscale.atlas.forecast_report.summary import summary
 from geodownscale.forecasting import models
 from geodownscale.forecasting.cells import as_stations
 from geodownscale.io.cubes import open_cube
@@ -110,6 +113,7 @@ def test_places_outside_the_grid_are_refused(cube, place, message):
         ("--months 4", "Add --test-from"),
         ("--columns latter", "Did you mean 'later'"),
         ("--point 1,2", "gridded"),
+        ("--resolution 0.5", "Add --region"),
         ("--region Bangladesh --test-from 2003", "days after the record"),
     ],
 )
@@ -133,3 +137,41 @@ def test_an_absent_extra_is_named_before_any_file_is_read(monkeypatch, options, 
     monkeypatch.setattr(models, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
         forecast("no such file.csv", **options)
+
+
+def test_a_box_with_west_and_east_swapped_is_refused(cube):
+    with pytest.raises(InputError, match="the west first"):
+        as_stations(open_cube(cube), box="181,-1,179,61")
+
+
+def test_a_box_that_reaches_past_the_grid_says_so(cube, caplog):
+    as_stations(open_cube(cube), box="177.5,-1,182.5,61")
+    assert "past the grid" not in caplog.text
+    as_stations(open_cube(cube), box="170,-1,180,61")
+    assert "past the grid" in caplog.text
+
+
+def test_a_few_cells_do_not_stand_for_their_box(cube):
+    holed = cube.copy()
+    holed[5, 1] = holed[6, 0, 0] = np.nan
+    mean = as_stations(open_cube(holed), box="178,-1,182,61")[0].records["tasmax"].iloc[:, 0]
+    assert np.flatnonzero(mean.isna()).tolist() == [5]
+
+
+def test_a_slip_in_the_last_reading_is_queried(network, red_noise, caplog):
+    tmax = 25 + 2 * red_noise((900, 3), 0.7)
+    tmax[-1] = 30, 2.5, 20
+    forecast(network(tmax=tmax), model="mlr-lags")
+    assert "at s1 is far outside the usual range" in caplog.text
+
+
+def test_the_terminal_shows_the_days_to_come_of_a_single_series(network, red_noise):
+    result = forecast(network(tmax=25 + red_noise(400, 0.7)), lead=2)
+    last = result.leading.iloc[-1]
+    assert summary(result).splitlines()[-1] == f"2002-02-06  {last.value:.1f} ({last.low:.1f} to {last.high:.1f})"
+
+
+@pytest.mark.parametrize(("above", "faint", "reach"), [(1, 0.02, 1), (None, 0.3, 10)])
+def test_a_dry_day_is_not_mapped_in_the_colours_of_a_wet_one(above, faint, reach):
+    scale = figures._scale(SimpleNamespace(above=above, variable=Variable.named("rain")), np.linspace(0, faint))
+    assert scale.edges[0] == 0 and scale.edges[-1] >= reach

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.dates import DateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 from scipy.special import ndtri
 
+from geodownscale.atlas.colours import Scale, scale_for, shades
 from geodownscale.atlas.forecast_report.summary import days
 from geodownscale.atlas.style import INK, MUTED, SERIES
 from geodownscale.core.colours import ramp
@@ -18,6 +20,8 @@ from geodownscale.core.forecasts import BASELINES, Forecast
 WIDTH = 9.6
 SHOWN_DAYS = 120
 MOST_COLUMNS = 24
+# The colours of a rain map run to at least this many mm, lest a dry day look like a flood.
+WET_DAY = 10
 
 
 def _figure(height: float, columns: int = 1, rows: int = 1, **settings: Any) -> tuple[Figure, Any]:
@@ -47,11 +51,15 @@ def skill(result: Forecast) -> Figure:
         axes.hlines(ordered.model, ordered[f"{name}_low"], ordered[f"{name}_high"], colours)
         axes.set(xlabel=label, ylim=(-0.6, len(scores) - 0.4))
     else:
-        figure, axes = _figure(3.2)
-        for model, rows in scores.sort_values(across, kind="stable").groupby("model", sort=False):
+        figure, axes = _figure(max(3.2, 0.22 * len(result.models)))
+        # Side by side, so that no bar hides another.
+        shifts = np.linspace(-1, 1, len(result.models)) * min(0.02 * len(result.models), 0.3)
+        for number, (model, shift) in enumerate(zip(result.models, shifts, strict=True)):
+            rows = scores[scores.model == model].sort_values(across)
             look = {"color": MUTED, "linestyle": ["--", ":"][BASELINES.index(model)]} if model in BASELINES else {}
-            (line,) = axes.plot(rows[across], rows[name], marker="o", markersize=3, label=model, **look)
-            axes.vlines(rows[across], rows[f"{name}_low"], rows[f"{name}_high"], line.get_color(), linewidth=0.7)
+            x, marker = rows[across] + shift, "osD^"[number // len(SERIES)]
+            (line,) = axes.plot(x, rows[name], marker=marker, markersize=3, label=model, **look)
+            axes.vlines(x, rows[f"{name}_low"], rows[f"{name}_high"], line.get_color(), linewidth=0.7)
         axes.set(xlabel="days ahead" if across == "lead" else "month", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         figure.legend(loc="outside right upper")
@@ -63,8 +71,7 @@ def skill(result: Forecast) -> Figure:
 def series(result: Forecast) -> Figure:
     """Forecasts and observations at the best-observed station: the last days tested, then any to come."""
     tested = _first(result, result.tested)
-    coming = result.predictions[(result.predictions.model == result.models[0]) & result.predictions.observed.isna()]
-    coming = coming if result.backtest is not None else coming[:0]
+    coming = result.leading[:0] if result.backtest is None else result.leading
     counts = tested.station.value_counts()
     station = next((name for name in counts.index if name in set(coming.station)), counts.index[0])
     own = tested[tested.station == station].set_index("date").sort_index()
@@ -77,7 +84,8 @@ def series(result: Forecast) -> Figure:
         axes.plot(rows.index, rows.value, color=colour, label=label, linewidth=1.2, marker="o", ms=3 * (len(rows) < 31))
     observed = shown.observed if result.above is None else (shown.observed > result.above).where(shown.observed.notna())
     axes.plot(shown.index, observed.astype(float), ".", color=INK, markersize=3.5, label="observed")
-    axes.xaxis.set_major_formatter(DateFormatter("%Y-%m-%d"))
+    ticks = AutoDateLocator(minticks=3)
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
     axes.set(title=station, ylabel=_in_units(result, result.variable.name) if result.above is None else "probability")
     axes.grid()
     figure.legend(loc="outside upper right", ncols=3)
@@ -129,11 +137,14 @@ def distributions(result: Forecast) -> Figure:
     figure, axes = _figure(3.8, len(columns), 2, squeeze=False)
     shares = np.linspace(0.0025, 0.9975, 200)
     for (top, bottom), (title, values) in zip(axes.T, columns.items(), strict=True):
-        top.hist(values, 30)
-        top.set(title=title, yticks=[])
+        # On a linear scale the dry days would hide all the rain.
+        top.hist(values, 30, log=bool(values.kurt() > 10))
+        top.set_title(title)
         bottom.plot(ndtri(shares), values.quantile(shares), ".", markersize=3)
         bottom.axline((0, values.mean()), slope=values.std(), color=MUTED, linewidth=0.7)
         bottom.set_xlabel("normal quantile")
+    axes[0, 0].set_ylabel("days")
+    axes[1, 0].set_ylabel("value")
     return figure
 
 
@@ -160,23 +171,30 @@ def importance(result: Forecast, table: pd.DataFrame) -> Figure:
     return figure
 
 
-def maps(result: Forecast, borders: Any = None) -> Figure:
-    """Up to twelve days of the gridded forecast, evenly spaced."""
+def maps(result: Forecast, borders: Any = None) -> tuple[Figure, Bbox]:
+    """An atlas sheet with up to twelve days of the gridded forecast, evenly spaced, and the part that they fill."""
     from geodownscale.atlas.basemap import Basemap
-    from geodownscale.atlas.colours import scale_for
     from geodownscale.atlas.panel import shared_maps, symbol
-    from geodownscale.atlas.sheet import WHOLE, Sheet
+    from geodownscale.atlas.sheet import HEIGHT, WHOLE, Sheet
 
     assert result.map is not None and result.grid is not None
     field = result.map[next(iter(result.map))]
     field = field.isel(time=np.unique(np.linspace(0, field.sizes["time"] - 1, 12).round().astype(int)))
     base = Basemap(result.grid, borders)
     values = base.thinned(field)
-    label = _in_units(result, result.variable.label.capitalize()) if result.above is None else "Probability"
-    scale = scale_for([values], result.variable.palette, label, skewed=result.variable.summed and result.above is None)
-    sheet = Sheet(f"Model: {result.models[0]}", f"Forecast of {result.subject}", "", 1)
-    sheet.subtitle("Forecast at the stations (dots), then interpolated. Far from a station it says little.")
+    sheet = Sheet("", "", "", 1)
     titled = [(f"{day:%Y-%m-%d}", each) for day, each in zip(field.indexes["time"], values, strict=True)]
-    for panel in shared_maps(sheet, base, WHOLE, scale, titled):
-        panel.symbols(panel.uncrowded(result.sites.dropna(subset=["lat", "lon"])), symbol("o", INK, 2, "white"))
-    return sheet.figure
+    for panel in shared_maps(sheet, base, WHOLE, _scale(result, values), titled):
+        panel.symbols(panel.uncrowded(result.sites.dropna(subset=["lat", "lon"])), symbol("o", INK, 3.5, "white"))
+    return sheet.figure, Bbox([[WHOLE.x, HEIGHT - sheet.maps_end - 0.05], [WHOLE.right, HEIGHT - WHOLE.y + 0.05]])
+
+
+def _scale(result: Forecast, values: np.ndarray) -> Scale:
+    """Chances and rain get a fixed reach, as colours stretched over 1% to 2% would read as dry against wet."""
+    variable = result.variable
+    if result.above is not None:
+        return Scale(np.linspace(0, 1, 11), shades(variable.palette, 10), "Probability")
+    label = _in_units(result, variable.label.capitalize())
+    if variable.summed and np.nanmax(values) < WET_DAY:
+        values = np.linspace(0, WET_DAY)
+    return scale_for([values], variable.palette, label, skewed=variable.summed)
