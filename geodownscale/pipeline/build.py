@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import xarray as xr
 
@@ -14,6 +15,7 @@ from geodownscale.core.progress import log
 from geodownscale.core.results import Maps
 from geodownscale.core.settings import Settings
 from geodownscale.gridding.model import method_named
+from geodownscale.io.download import is_url
 from geodownscale.io.folder import output_folder
 from geodownscale.io.project import read_project, with_local_files
 from geodownscale.io.regions import borders, read_zones
@@ -34,12 +36,12 @@ EXAMPLE = "colorado"
 def build_maps(project: str | Path | Settings | None = None, **options: Any) -> Path:
     """Check, validate, grid, project, find trends and EOFs, and write the GIS files and the atlas.
 
-    `project` is a TOML file or an example's name, and `options` (the fields of `Settings`) override it. With no
-    records given at all, the bundled example runs. Returns the folder of results, which changes only once they
-    are whole.
+    `project` is a TOML file or an example's name, and `options` (the fields of `Settings`) override it. Records,
+    stations, region, zones and warming may also be pandas or GeoPandas tables. With no records given at all, the
+    bundled example runs. Returns the folder of results, which changes only once they are whole.
     """
     settings = _settings(project, options)
-    out = Path(settings.out or Path("outputs", settings.name or "maps")).expanduser()
+    out = Path(settings.out or Path("outputs", str(settings.name))).expanduser()
     clock, local = Stopwatch(), with_local_files(settings)
     inputs = [*local.inputs, project if isinstance(project, str | Path) else None]
     with output_folder(out, inputs=inputs) as folder, computing_on(settings.scheduler):
@@ -99,12 +101,12 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
                 result = replace(result, zones=summarise_zones(result, zones))
         results.append(result)
     title = settings.title or (f"{grid.name} climate atlas" if grid.name else "Climate atlas")
-    credit = settings.credit or f"Station records: {Path(settings.observations[0]).name}"
+    credit = settings.credit or f"Station records: {_file_name(settings) or 'source not stated'}"
     return Maps(title, credit, grid, stations, parse_seasons(settings.seasons), results, borders(grid.bounds))
 
 
 def _settings(project: str | Path | Settings | None, options: dict[str, Any]) -> Settings:
-    if project is None and not options.get("observations"):
+    if project is None and options.get("observations") is None:
         if any(options.get(key) is not None for key in ("stations", "region", "dem", "zones")):
             raise InputError("Name the station records with --observations FILE, or give a project file.")
         log.info(f"No records were given, so this runs the bundled example, {EXAMPLE}. See --help for your own.")
@@ -113,5 +115,10 @@ def _settings(project: str | Path | Settings | None, options: dict[str, Any]) ->
     settings = base.updated(**options)
     if not settings.observations:
         raise InputError(f'{project} names no records. Add observations = "FILE" to it, or give --observations.')
-    name = settings.name or Path(settings.observations[0]).name.partition(".")[0]
+    name = settings.name or _file_name(settings).partition(".")[0] or "maps"
     return replace(settings, name=name, method=method_named(settings.method, also=("auto",)))
+
+
+def _file_name(settings: Settings) -> str:
+    records = settings.observations[0]
+    return Path(urlsplit(records).path if is_url(records) else records).name if isinstance(records, str) else ""

@@ -111,7 +111,7 @@ def with_eofs(result: VariableMaps, history: xr.DataArray) -> VariableMaps:
 def with_projections(result: VariableMaps, history: xr.DataArray, settings: Settings) -> VariableMaps:
     options: dict[str, Any] = {"future": settings.future, "baseline": settings.baseline, "seed": settings.seed}
     options |= {"model": settings.model} if settings.model else {}
-    options |= {"warming": read_warming(settings.warming)} if settings.warming else {}
+    options |= {"warming": read_warming(settings.warming)} if settings.warming is not None else {}
     return _unless_short(result, "projections", "Projections", lambda: projections.project(history, **options))
 
 

@@ -89,7 +89,7 @@ def test_a_killed_worker_leaves_the_result_whole(cluster, name, tmp_path, monkey
     back = xr.load_dataset(tmp_path / name)
     assert workers[0].poll() is not None
     assert back.pid.isin([worker.pid for worker in workers]).all()
-    xr.testing.assert_equal(back.anomaly.drop_vars("crs"), data.anomaly.compute())
+    xr.testing.assert_equal(back.anomaly.drop_vars("spatial_ref"), data.anomaly.compute())
 
 
 def test_grid_gives_the_local_numbers_on_a_cluster(cluster, cli, tmp_path):
@@ -113,7 +113,7 @@ def test_says_when_no_scheduler_answers(monkeypatch):
 
 def test_says_which_extra_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"geodownscale\[cluster\]"), computing_on("never used"):
+    with pytest.raises(InputError, match=r"\.\[cluster\]"), computing_on("never used"):
         pass
 
 
