@@ -12,6 +12,7 @@ import pandas as pd
 import psutil
 
 REAL = Path(os.environ.get("GEODOWNSCALE_TEST_DATA", Path(__file__).parents[2] / "shared")) / "networks"
+BOX = "76,23,81,28"
 
 
 def require_real_data():
@@ -21,7 +22,7 @@ def require_real_data():
 
 
 def made_up(folder, stations, dates, missing=0.1):
-    """Save a temperature network in the box 76,23,81,28; return its sites, its values and the options that read it."""
+    """Save a temperature network in `BOX`; return its sites, its values and the options that read it."""
     rng = np.random.default_rng(0)
     spans = {"lat": (23, 28), "lon": (76, 81), "elevation": (150, 500)}
     sites = pd.DataFrame({name: rng.uniform(*span, stations) for name, span in spans.items()}).add_prefix("s", axis=0)

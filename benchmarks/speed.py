@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import verde
-from networks import command, made_up, seconds
+from networks import BOX, command, made_up, seconds
 from pykrige import OrdinaryKriging
 
 import geodownscale as gd
 
-BOX = "76,23,81,28"
 SIZES = {
     "30 stations, 30 years of months, 2,500 cells": (30, pd.date_range("1991", "2020-12", freq="MS"), 0.1),
     "150 stations, 30 years of days, 10,000 cells": (150, pd.date_range("1991", "2020-12-31"), 0.05),

@@ -3,22 +3,16 @@
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pymannkendall
 import xarray as xr
+from networks import seconds
 from scipy.stats import theilslopes
 
 import geodownscale
-
-
-def seconds(work, *arguments, **options):
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def annual_cube(values):
