@@ -110,7 +110,7 @@ def project(
         write(monthly, target, inputs=inputs)
         write(found[0].backtest, scores, inputs=inputs)
         print(f"Back-test on up to ten years after each last_year:\n{_table(found[0].backtest)}\n")
-        print(*map(_change, found), monthly.comment, f"Wrote {target} and {scores}", sep="\n")
+        print(*found, monthly.comment, f"Wrote {target} and {scores}", sep="\n")
 
 
 @contextmanager
@@ -125,12 +125,6 @@ def _working(result: str, cube: str, out: Path | None, scheduler: str | None) ->
     check_target(target, inputs)
     with computing_on(scheduler):
         yield target, inputs
-
-
-def _change(projection: Any) -> str:
-    scenario = f" under {projection.scenario}" if projection.scenario else ""
-    (first, last), (start, end) = projection.future, projection.baseline
-    return f"Change from {start}-{end} to {first}-{last}{scenario}: {projection.mean.regional_change}"
 
 
 def _table(rows: Any) -> str:

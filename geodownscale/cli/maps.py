@@ -151,8 +151,7 @@ def validate(
         network = _stations(options)
         found = {name: maps.validate(network, name, **scoring) for name in network.variables}
     for name, each in found.items():
-        table = each.scores.to_string(index=False, float_format="{:.3f}".format, na_rep="")
-        print(f"\n{name} ({network.variables[name].units}). {each.description}\n{table}")
+        print(f"\n{name} ({network.variables[name].units}). {each}")
     for part, target in targets.items():
         write(with_variable({name: getattr(each, part) for name, each in found.items()}), target, inputs=inputs)
         print(f"Wrote {target}")

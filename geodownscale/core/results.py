@@ -33,6 +33,9 @@ class Validation:
     stations: pd.DataFrame
     description: str
 
+    def __repr__(self) -> str:
+        return f"{self.description}\n{self.scores.to_string(index=False, float_format='{:.3f}'.format, na_rep='')}"
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -69,6 +72,11 @@ class Projection:
     baseline: Years
     statement: str
     scenario: str | None = None
+
+    def __repr__(self) -> str:
+        scenario = f" under {self.scenario}" if self.scenario else ""
+        (first, last), (start, end) = self.future, self.baseline
+        return f"Change from {start}-{end} to {first}-{last}{scenario}: {self.mean.regional_change}"
 
 
 @dataclass(frozen=True)
