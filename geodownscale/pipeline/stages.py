@@ -32,6 +32,7 @@ from geodownscale.projection import project as projections
 SCRATCH = "scratch"
 # Per variable, about this many maps are not steps of the history or the projection.
 _OTHER_MAPS = 100
+_MAPS_A_FUTURE_YEAR = 3 * 12 + 1
 
 
 def check_options(settings: Settings, stations: Stations, grid: Grid) -> None:
@@ -47,7 +48,9 @@ def check_options(settings: Settings, stations: Stations, grid: Grid) -> None:
 def expected_bytes(settings: Settings, stations: Stations, grid: Grid) -> int:
     future_years = settings.future[1] - settings.future[0] + 1 if settings.future else 10
     scenarios = 1 if settings.warming is None else read_warming(settings.warming).shape[1] - 1
-    maps = len(stations.dates) + stations.dates.year.nunique() + scenarios * 37 * future_years + _OTHER_MAPS
+    years = stations.dates.year.nunique()
+    projected = scenarios * _MAPS_A_FUTURE_YEAR * future_years if years >= projections.MIN_YEARS else 0
+    maps = len(stations.dates) + years + projected + _OTHER_MAPS
     return 4 * maps * grid.elevation.size * len(stations.variables)
 
 
@@ -119,4 +122,6 @@ def _unless_short(result: VariableMaps, field: str, subject: str, work: Callable
     try:
         return replace(result, **{field: work()})
     except ShortRecordError as reason:
-        return replace(result, left_out=[*result.left_out, f"{subject} are left out: {reason}"])
+        # The remedy that follows speaks of options, which mean nothing to the atlas's readers.
+        cause = str(reason).partition(". ")[0].rstrip(".")
+        return replace(result, left_out=[*result.left_out, f"{subject} are left out: {cause}."])
