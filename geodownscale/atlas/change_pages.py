@@ -119,7 +119,8 @@ def draw_eof(sheet: Sheet, chapter: Chapter, eof: xr.Dataset, source: str, *note
     if maps is beside:
         charts = BODY.inset(left=BODY.width - 2.6).cells(MOST_MODES, 1)
     else:
-        charts = BODY.inset(top=max(panels[-1].box.bottom + 0.95 - BODY.y, BODY.height - 2.3)).cells(1, count)
+        below = BODY.inset(top=panels[-1].box.bottom + 0.95 - BODY.y)
+        charts = below._replace(height=min(below.height, 2.8)).cells(1, count)
     for mode, box in enumerate(charts[:count]):
         axes, one = sheet.chart(box, f"Strength of mode {mode + 1}", years=True, left=0.33), eof.isel(mode=mode)
         if "pc_low" in eof:

@@ -73,6 +73,7 @@ def scale_for(
     if skewed and 0 <= low < high / 8:
         rungs = _RUNGS * 10 ** np.floor(np.log10(high))
         edges = np.r_[0, _widening(rungs[: np.searchsorted(rungs, high) + 1], classes)]
+        edges = edges[np.searchsorted(edges, low, "right") - 1 :]
     colours = shades(palette, len(edges) - 1, diverging)
     if diverging:
         # An exact zero is neither a rise nor a fall, so it has a class of no width in the neutral colour.

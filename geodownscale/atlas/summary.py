@@ -112,7 +112,7 @@ def _station_verdict(result: VariableMaps) -> list[str]:
     if not count:
         return []
     return [
-        f"Of {words.counted(count, 'station')} with enough years of their own, {rising or 'none'} "
+        f"Of {words.counted(count, 'station')} with enough years, tested as a group, {rising or 'none'} "
         f"{'show' if rising > 1 else 'shows'} a significant rise and {falling or 'none'} a significant fall."
     ]
 
