@@ -19,14 +19,14 @@ _CONVERSIONS: dict[str, dict[str, tuple[float, float]]] = {
         r"mm|mill?imet(er|re)s?|(kg|l)(m-2|/m2)": (0, 1),
         r"cm|centimet(er|re)s?": (0, 10),
         r"(m|met(er|re)s?)(ofwater(equivalent)?)?": (0, 1000),
-        r"in|ins|inch(es)?|\"": (0, 25.4),
+        r"in|ins|inch(es)?|pulgadas?|polegadas?|pouces?|\"": (0, 25.4),
     },
     "humidity": {r"%|%rh|percent(age)?|pct": (0, 1), r"1|0-1|fraction": (0, 100)},
 }
 _EXAMPLES = {"temperature": "degC, degF, K, tenths", "rain": "mm, cm, m, inch, tenths", "humidity": "percent, fraction"}
 _SCALES = {
-    r"^(hundredths?|0[.,]01|1/100)\s*(of\s+)?(an?\s+)?|\s*(/|[x*×])\s*100$": 0.01,
-    r"^(tenths?|0[.,]1(?!\d)|1/10)\s*(of\s+)?(an?\s+)?|\s*(/|[x*×])\s*10$": 0.1,
+    r"^(hundredths?|100ths?|[x*×]? ?0[.,]01|1/100)\s*(of\s+)?(an?\s+)?|\s*(/|[x*×])\s*100$": 0.01,
+    r"^(tenths?|10ths?|[x*×]? ?0[.,]1(?!\d)|1/10)\s*(of\s+)?(an?\s+)?|\s*(/|[x*×])\s*10$": 0.1,
 }
 _SECONDS = {"s|sec|seconds?": 1, "min|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
 # Months and years vary in length, so a depth "per month" is that month's total and no rate.

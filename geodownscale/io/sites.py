@@ -37,17 +37,17 @@ def read_sites(source: Source) -> pd.DataFrame:
     Returns lat, lon (-180 to 180) and elevation (m, NaN where unknown), indexed by station in the list's order.
     Points without a column of names are numbered from 1.
     """
-    listed = read_station_list(source)
+    listed = read_station_list(source, need_names=False)
     unplaced = listed.sites.index[listed.sites[["lat", "lon"]].isna().any(axis=1)]
     if len(unplaced):
         raise InputError(f"{listed.place}, station {unplaced[0]}: lat or lon is empty. Fill it in, or remove the row.")
     return listed.sites
 
 
-def read_station_list(source: Source) -> StationList:
+def read_station_list(source: Source, need_names: bool = True) -> StationList:
     sheets = read_sheets(source, lambda row: bool(position_keys(roles(row))))
     place = "the station list" if isinstance(source, pd.DataFrame) else str(source)
-    parts = [_read_sheet(sheet) for sheet in sheets]
+    parts = [_read_sheet(sheet, need_names) for sheet in sheets]
     sites = on_the_globe(pd.concat([sites for sites, _ in parts]), place)
     if sites.empty:
         raise InputError(f"{place} lists no stations. Give a row for each, with its station, lat and lon.")
@@ -59,20 +59,17 @@ def read_station_list(source: Source) -> StationList:
     return StationList(place, sites, [pair for _, aliases in parts for pair in aliases])
 
 
-def _read_sheet(sheet: Sheet) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+def _read_sheet(sheet: Sheet, need_names: bool) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     keys = roles(sheet.header)
     columns = position_keys(keys)
     if not columns:
         raise InputError(f"{sheet.place} has no 'lat' and 'lon' columns; its columns are: {sheet.listing()}.")
     naming = [at for name in STATION_ROLES for at, heading in enumerate(sheet.header) if role(heading) == name]
-    naming = (
-        naming
-        or [
-            at
-            for at, heading in enumerate(sheet.header)
-            if not (heading and role(heading)) and not holds_numbers(sheet, at)
-        ][:1]
-    )
+    others = (at for at, heading in enumerate(sheet.header) if not (heading and role(heading)))
+    naming = naming or [at for at in others if not holds_numbers(sheet, at)][:1]
+    if need_names and not naming:
+        # Row numbers would match numbered stations, and put them in each other's places.
+        raise InputError(f"{sheet.place} names no stations; its columns are: {sheet.listing()}. Head one 'station'.")
     spellings = [_texts(sheet, at) for at in naming]
     lat, lon = _texts(sheet, columns["lat"]), _texts(sheet, columns["lon"])
     # The first column of names that a row has is its name; the others serve as aliases.

@@ -100,3 +100,26 @@ def test_three_fixed_hours_make_a_day(hourly):
 def test_hourly_rates_become_daily_totals(hourly):
     stations = read_stations(hourly[::3], variable="rain", units="mm/h", need_positions=False)
     assert_allclose(stations.records["rain"].iloc[:, 0], 3 * hourly.rain[::3].resample("D").sum())
+
+
+@pytest.mark.parametrize(
+    ("form", "periods", "freq"),
+    [("%d-%b", 365, "D"), ("%b %d", 20, "D"), ("%y-%m-%d", 20, "D"), ("%y-%m-%d", 240, "MS")],
+)
+def test_a_day_is_not_taken_for_a_two_digit_year(read, form, periods, freq):
+    rows = "".join(f"{date:{form}},1\n" for date in pd.date_range("2001", periods=periods, freq=freq))
+    with pytest.raises(InputError, match="Write years with four digits"):
+        read(f"date,tmax\n{rows}")
+
+
+@pytest.mark.parametrize(("form", "freq"), [("%b-%y", "MS"), ("%d-%b-%y", "D"), ("%d/%m/%y", "D"), ("%m/%d/%y", "D")])
+def test_two_digit_years_that_come_last_are_read(read, form, freq):
+    dates = pd.date_range("2001", periods=240, freq=freq)
+    rows = "".join(f"{date:{form}},1\n" for date in dates)
+    assert read(f"date,tmax\n{rows}").records["tmax"].index.tolist() == dates.tolist()
+
+
+def test_too_many_dates_times_stations_are_refused(read):
+    rows = "".join(f"s{at},{year}-01-0{day},1\n" for at in range(3000) for year in (1901, 2001) for day in (1, 2))
+    with pytest.raises(InputError, match="pass the limit of 100,000,000 values"):
+        read(f"station,date,tmax\n{rows}")

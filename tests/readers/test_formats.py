@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 from geodownscale.core.errors import InputError
-from geodownscale.io.records import sheets
+from geodownscale.io.records import files, sheets
 from geodownscale.io.stations import read_stations
 from geodownscale.io.tables import read_table
 
@@ -155,6 +155,13 @@ def test_too_many_rows_are_refused_before_parsing(read, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_ROWS", 10)
     with pytest.raises(InputError, match="more than 10 rows"):
         read("anything\n" * 20)
+
+
+def test_too_much_text_is_refused_also_when_compressed(save, monkeypatch):
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 100)
+    for path in (save(b"a" * 200), save(gzip.compress(b"a" * 200), "a.csv.gz")):
+        with pytest.raises(InputError, match="GB of text, the limit"):
+            read_stations(path)
 
 
 def test_small_tables_come_typed(save):

@@ -86,9 +86,36 @@ def test_names_stay_as_written(save, names):
     assert tuple(stations.sites.index) == tuple(stations.records["tmax"]) == names
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("São João", "cp1252"), ("Москва", "cp1251"), ("ঢাকা", "utf-16")])
-def test_names_in_other_encodings(save, name, encoding):
-    assert read_sites(save(listed(name, "b").to_csv(), encoding=encoding)).index[0] == name
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["São João", "Évora", "Conceição", "Nîmes", "Müller"]),
+        ("utf-8", ["Huế", "Hà Nội", "ফেনী", "Москва", "北京", "ตาก"]),
+        ("utf-16", ["ঢাকা"]),
+    ],
+)
+@pytest.mark.parametrize("others", [0, 300])
+def test_a_lone_accented_name_keeps_its_letters(save, encoding, names, others):
+    for name in names:
+        text = listed(name, *map(str, range(others)), lat=1.5).to_csv(index=False)
+        assert read_sites(save(text, encoding=encoding)).index[0] == name
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Новосибирск", "cp1251"), ("乌鲁木齐", "gbk")])
+def test_other_code_pages_are_refused(save, name, encoding):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_stations(save(records(*[name] * 20).to_csv(index=False), encoding=encoding))
+
+
+def test_a_zone_of_n_or_s_is_no_hemisphere():
+    assert read_sites(listed("a", "b", zone=["N", "S"])).lat.tolist() == [0, 1]
+
+
+def test_numbered_stations_are_not_matched_to_row_numbers():
+    sites = listed(2, 1).rename(columns={"station": "key"})
+    with pytest.raises(InputError, match="names no stations"):
+        read_stations(records("1", "2"), sites)
+    assert list(read_sites(sites).index) == ["1", "2"]
 
 
 def test_spellings_aliases_and_lost_zeros_find_their_station():

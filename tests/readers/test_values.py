@@ -19,7 +19,8 @@ from geodownscale.io.stations import read_stations
         ("tmax", 273.15, 0, ["K", "kelvin", "degK"]),
         ("tmax", 25, 25, ["degC", "degrees Celsius", "degree_Celsius", "ºC", "Deg. C"]),
         ("tmax", 253, 25.3, ["tenths", "0.1 degC", "tenths of degrees C", "degC*10"]),
-        ("rain", 2, 50.8, ["in", "inches"]),
+        ("rain", 2, 50.8, ["in", "inches", "pulgadas"]),
+        ("rain", 25, 2.5, ["x0.1mm", "10ths of mm"]),
         ("rain", 0.002, 2, ["m", "m of water equivalent"]),
         ("rain", 2, 2, ["mm", "kg m-2", "kg m**-2", "l/m²", "mm/month"]),
         ("rain", 100, 25.4, ["hundredths of an inch", "0.01 in"]),
@@ -73,7 +74,15 @@ def test_a_trace_is_zero_rain_but_no_temperature(series):
 
 
 @pytest.mark.parametrize(
-    "head", ["date,Tmax (°F)", "date,tmax_F", "date,TMAX [deg F]", "date,tmax\n,°F", "In degrees Fahrenheit\ndate,tmax"]
+    "head",
+    [
+        ",Tmax,Tmin\ndate,°F,°F",
+        "date,Tmax (°F)",
+        "date,tmax_F",
+        "date,TMAX [deg F]",
+        "date,tmax\n,°F",
+        "In degrees Fahrenheit\ndate,tmax",
+    ],
 )
 def test_units_come_from_the_file(read, head):
     assert read(f"{head}\n2001-01-01,50\n2001-01-02,50\n", "tmax").records["tmax"].iloc[0, 0] == pytest.approx(10)
@@ -163,6 +172,28 @@ def test_months_made_from_too_few_days_are_dropped(read):
 )
 def test_a_titles_units_apply_only_to_what_they_speak_of(read, title, expected):
     assert read(f"{title}\ndate,RR\n20010101,2\n20010102,2\n").records["RR"].iloc[0, 0] == expected
+
+
+@pytest.mark.parametrize(
+    ("note", "expected"),
+    [
+        ("Note: rainfall in inches", 50.8),
+        ("T marks rain of less than 0.1 mm", 2),
+        ("Trace (<0.1 mm)", 2),
+        ("Rain is read to the nearest 0.1 mm", 2),
+        ("A wet day has 0.1 mm or more", 2),
+        ("Heavy rain is over 2 inches", 2),
+    ],
+)
+def test_notes_above_or_below_give_units_but_amounts_do_not(read, note, expected):
+    table = "date,rain\n2001-01-01,2\n2001-01-02,2\n"
+    for text in (f"{note}\n{table}", f"{table}\n{note}\n"):
+        assert read(text).records["rain"].iloc[0, 0] == expected
+
+
+def test_a_month_without_rain_readings_stays_empty(series):
+    values = [*RAIN[:31].round(1), *[nan] * 28, *RAIN[:31].round(1)]
+    assert_allclose(series(["" if np.isnan(value) else value for value in values], "rain").values, values)
 
 
 def test_dashes_for_dry_days_are_not_read_as_gaps(series):

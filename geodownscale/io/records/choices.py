@@ -58,11 +58,16 @@ class Choice:
         return next((words for words in (YES_NO, COMPASS) if seen and seen <= words.keys()), None)
 
     def units(self, variable: Variable) -> str | None:
-        return self.stated_units or units_in_title(self.axes.sheet.title, variable, self.axes.sheet.place)
+        sheet = self.axes.sheet
+        return (
+            self.stated_units
+            or units_in_title(sheet.title, variable, sheet.place)
+            or units_in_title(sheet.footnotes(), variable, sheet.place)
+        )
 
 
 def offered(axes: Axes) -> dict[str, Choice]:
-    """The variables that a table names, by heading. None, where its values go unnamed."""
+    """The variables that a table names, by heading. Empty where its values go unnamed."""
     layout, sheet = axes.layout, axes.sheet
     if "element" in layout.keys:
         columns = list(layout.columns)

@@ -101,12 +101,9 @@ def read_texts(texts: list[str], where: str, order: str | None) -> Times:
     parts = np.array([_parse(text, serial) for text in texts], float).reshape(-1, 5).T
     year, month, day, clock, swappable = *parts[:4], parts[4] > 0
     short = (year < 100) & (month > 0)
-    doubted = short & swappable
-    # As days of the month, the "years" would fill each month.
-    last = set(year[doubted])
-    if len(last) >= 28 and max(last) <= 31 and max(month[doubted]) <= 12:
-        example = texts[doubted.argmax()]
-        raise InputError(f"{where}: in '{example}' the year could be first or last. Write years with four digits.")
+    if short.any() and _years_may_be_days(day[short], month[short], year[short]):
+        doubt = "the year could be first or last" if day[short.argmax()] > 0 else "the number could be a day or a year"
+        raise InputError(f"{where}: in '{texts[short.argmax()]}' {doubt}. Write years with four digits.")
     if swappable.any() and _order(texts, day, month, swappable, where, order) == "mdy":
         day, month = np.where(swappable, month, day), np.where(swappable, day, month)
     if short.any():
@@ -119,6 +116,21 @@ def read_texts(texts: list[str], where: str, order: str | None) -> Times:
     return Times(
         compose(year, np.abs(month), np.abs(day), clock), "day" if has_day else "month" if has_month else "year"
     )
+
+
+def _years_may_be_days(first: np.ndarray, month: np.ndarray, last: np.ndarray) -> bool:
+    """Whether dates such as 01-02-13 or 13-Feb, in the file's order, make more sense with 13 as the day."""
+    if last.min() < 1 or last.max() > 31 or month.max() > 12:
+        return False
+    counts_up = (np.diff(last) == 1) & (np.diff(month) == 0) & (np.diff(first) == 0)
+    if len(set(last)) >= 28 or counts_up.sum() > len(last) / 2:
+        return True
+
+    def ordered(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> bool:
+        return bool((np.diff((year * 100 + month) * 100 + day) >= 0).all())
+
+    year_last = ordered(last, month, first) or (first.max() <= 12 and ordered(last, first, month))
+    return len(last) > 12 and ordered(first, month, last) and not year_last
 
 
 def _order(

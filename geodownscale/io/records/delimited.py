@@ -1,4 +1,4 @@
-"""Text tables: any separator, encoding and line end, with titles and ragged rows."""
+"""Text tables: any separator and line end, with titles and ragged rows."""
 
 import csv
 import io
@@ -17,15 +17,18 @@ from geodownscale.core.errors import InputError
 from geodownscale.io.records.cells import decimal_mark, is_number
 from geodownscale.io.records.sheets import TITLE_ROWS, HeaderTest, Rows, Sheet, find_header, split_head, spreads_time
 
-# A table has too few words to tell more apart: among all encodings, Bengali in UTF-8 passes for Cyrillic.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251"]
+# A table has too few words to tell more apart: offered the choice, Estação passes for Chinese and Évora for Cyrillic.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 _HEAD_BYTES = 400_000
 
 
 def as_utf8(raw: bytes, place: str) -> bytes:
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # Rows of figures and asterisks look a little like noise, which the default threshold would refuse.
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
     if match is None:
-        raise InputError(f"{place} is not text in a known encoding. Save it as CSV UTF-8.")
+        raise InputError(
+            f"{place} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (in Excel, CSV UTF-8)."
+        )
     return raw if match.encoding == "ascii" else str(match).encode()
 
 

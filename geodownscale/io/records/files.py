@@ -57,6 +57,7 @@ def read_sheets(source: Source, wanted: HeaderTest) -> list[Sheet]:
         elif suffix in _LAYERS:
             sheets = [_layer(path)]
         else:
+            _check_size(path.stat().st_size, str(path))
             with _OPENERS.get(suffix, open)(path, "rb") as stream:
                 sheets = [_text(stream, str(path), Path(path.stem) if suffix in _OPENERS else path, wanted)]
     sheets = [sheet for sheet in sheets if len(sheet)]
@@ -85,6 +86,11 @@ def _text(stream: Any, place: str, path: Path, wanted: HeaderTest) -> Sheet:
     return read_delimited(data, place, path.stem, wanted)
 
 
+def _check_size(size: int, place: str) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise InputError(f"{place} holds more than {MAX_TEXT_BYTES / 1e9:g} GB of text, the limit. Split it.")
+
+
 def _read_within_limits(stream: Any, place: str) -> bytes:
     blocks, lines, size = [], 0, 0
     while block := stream.read(1 << 27):
@@ -92,8 +98,7 @@ def _read_within_limits(stream: Any, place: str) -> bytes:
         size += len(block)
         lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         check_rows(lines - 1, place)
-        if size > MAX_TEXT_BYTES:
-            raise InputError(f"{place} holds more than {MAX_TEXT_BYTES / 1e9:g} GB of text, the limit. Split it.")
+        _check_size(size, place)
     if blocks and blocks[0].startswith(
         (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"\x89HDF", b"CDF\x01")
     ):

@@ -150,6 +150,16 @@ def _are_units(text: str) -> bool:
     return text != "1" and bool(kind_measured_in(text) or split_scale(text)[0] != 1)
 
 
+def _is_amount(found: re.Match[str]) -> bool:
+    """Whether these are no units but a quantity, as in "above 90 °F" or "a trace is under 0.1 mm"."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    if split_scale(found[1])[0] == 1:
+        return bool(re.search(r"(?<![\w/:-])\d{1,3} $", before))
+    words = "than|under|below|above|over|least|nearest|to|precision|resolution|accuracy"
+    lead_in = rf"(?i)([<>≤≥]=?|\b({words})( of|:)?) ?$"
+    return bool(re.search(lead_in, before) or re.match(r"(?i) (or|and) (more|less|above|over)", after))
+
+
 def units_in_title(title: list[str], variable: Variable, place: str) -> str | None:
     """The units that a title gives for the variable, for its kind, or for nothing in particular, in that order."""
     named: dict[int, dict[float, str]] = defaultdict(dict)
@@ -158,12 +168,13 @@ def units_in_title(title: list[str], variable: Variable, place: str) -> str | No
         for found in _UNITS_IN_TEXT.finditer(line):
             words, start = re.findall(r"\w{2,}", line[start : found.start()]), found.end()
             kinds = {Variable.named(word).kind for word in words if word.lower() not in ("day", "days")} - {"other"}
-            if kind_measured_in(found[1]) == variable.kind and (variable.kind in kinds or not kinds):
+            speaks_of_it = kind_measured_in(found[1]) == variable.kind and (variable.kind in kinds or not kinds)
+            if speaks_of_it and not _is_amount(found):
                 rank = 2 if key(variable.name) in map(key, words) else int(bool(kinds))
                 named[rank][convert(1, found[1], variable)] = found[1]
     units = list(named[max(named)].values()) if named else []
     if len(units) > 1:
         raise InputError(
-            f"{place}: the title speaks of {' and '.join(units)}. Say which '{variable.name}' is in with --units."
+            f"{place}: the notes speak of {' and '.join(units)}. Say which '{variable.name}' is in with --units."
         )
     return units[0] if units else None

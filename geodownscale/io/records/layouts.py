@@ -154,9 +154,7 @@ def _with_misspelt(months: dict[int, int], free: dict[int, str]) -> dict[int, in
 
 def _check_month_order(sheet: Sheet, months: dict[int, int]) -> None:
     order = list(months.values())
-    if sum(later == earlier % 12 + 1 for earlier, later in pairwise(order)) == len(order) - 1 and order != sorted(
-        order
-    ):
+    if order != sorted(order) and all(later == earlier % 12 + 1 for earlier, later in pairwise(order)):
         raise InputError(
             f"{sheet.place}: the months start at {sheet.header[next(iter(months))]}, so each row spans two years, "
             "and which is meant is unclear. Give each row one calendar year, from January."

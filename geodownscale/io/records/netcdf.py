@@ -42,7 +42,7 @@ def read_time_series(path: Path) -> Sheet:
             if not {"instance_dimension", "cf_role"} & set(variable.attrs) and name not in dims
             if not any(variable.attrs.get("standard_name") in names for names in _STANDARD_NAMES.values())
         }
-        if "date" in keys and (bounds := keys["date"].attrs.get("bounds")) in data and data[bounds].dtype.kind == "M":
+        if (bounds := keys["date"].attrs.get("bounds")) in data and data[bounds].dtype.kind == "M":
             # A total may be stamped at the end of its period; the bounds say which period it is.
             keys["date"] = data[bounds].variable.min(data[bounds].dims[-1:])
         frame = pd.DataFrame({name: _spread(each, sizes) for name, each in (keys | series).items()})

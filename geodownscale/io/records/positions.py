@@ -7,13 +7,13 @@ import pandas as pd
 
 from geodownscale.core.errors import InputError
 from geodownscale.io.records import cells
-from geodownscale.io.records.headers import STATION_ROLES, key, role
+from geodownscale.io.records.headers import key, role
 from geodownscale.io.records.sheets import Sheet
 
 FOOT = 0.3048
 # Lower than the Dead Sea's shore or higher than Everest: a code for "unknown".
 LOWEST, HIGHEST = -450, 8850
-_UNKNOWN_HEIGHTS = (-99, -99.9, -99.99)
+_UNKNOWN_HEIGHTS = (-99, -99.9, -99.99, -999, -999.9, 9999)
 
 _PART = r"(\d+(?:[.,]\d+)?)"
 _ANGLE = re.compile(
@@ -22,6 +22,8 @@ _ANGLE = re.compile(
     r" ?(?:([NSEWO])(?:ORTH|OUTH|AST|EST)?)?"
 )
 _HEMISPHERES = {"lat": ("N", "S"), "lon": ("E", "WO")}
+# Under any other heading, N and S may be a zone or a type of station.
+_LETTERS_HEADING = re.compile(r"|unnamed.*|(lat|lon).*|.*(hem|dir|ref|sign|card).*|[nsew](or)?[nsew]?|north.*|east.*")
 
 
 def position_keys(keys: dict[str, int]) -> dict[str, int]:
@@ -59,9 +61,8 @@ def read_positions(sheet: Sheet, columns: dict[str, int], rows: np.ndarray) -> p
 def _angles(sheet: Sheet, column: int, axis: str, rows: np.ndarray) -> np.ndarray:
     codes, texts = cells.labels(sheet.columns[column].take(rows))
     firsts = rows[np.unique(codes, return_index=True)[1]]
-    values = np.array([angle(text, axis, sheet.where(column, row)) for text, row in zip(texts, firsts, strict=True)])[
-        codes
-    ]
+    distinct = [angle(text, axis, sheet.where(column, row)) for text, row in zip(texts, firsts, strict=True)]
+    values = np.array(distinct)[codes]
     for at, heading in enumerate(sheet.header):
         if role(heading) == "part" and key(heading).startswith(axis):
             part = np.nan_to_num(sheet.numbers(at).values[rows])
@@ -74,7 +75,7 @@ def _signs(sheet: Sheet, column: int, axis: str, rows: np.ndarray) -> np.ndarray
     positive, negative = _HEMISPHERES[axis]
     for at in range(max(column - 1, 0), min(column + 4, len(sheet.header))):
         letters = {text.upper() for text in sheet.sample(at)}
-        if letters and letters <= {positive, negative[0]} and role(sheet.header[at]) not in STATION_ROLES:
+        if letters and letters <= {positive, negative[0]} and _LETTERS_HEADING.fullmatch(key(sheet.header[at])):
             return np.array([-1 if sheet.text(at, row).upper() == negative[0] else 1 for row in rows])
     words = set(re.findall(r"[a-z]+", sheet.header[column].lower()))
     one_way = not words & {"n", "north", "e", "east", "ve", "negative"}
@@ -94,12 +95,9 @@ def _heights(sheet: Sheet, column: int, rows: np.ndarray) -> np.ndarray:
         raise InputError(
             f"{sheet.where(column)} has heights in {' and '.join(sorted(units))}. Write them all in metres."
         )
-    return known_heights(heights.values, FOOT if units == {"ft"} else 1)
-
-
-def known_heights(values: np.ndarray, factor: float = 1) -> np.ndarray:
-    codes = np.isin(values, (*_UNKNOWN_HEIGHTS, -999, -999.9, 9999))
-    return np.where(codes | (values * factor < LOWEST) | (values * factor > HIGHEST), np.nan, values * factor)
+    metres = heights.values * (FOOT if units == {"ft"} else 1)
+    unknown = np.isin(heights.values, _UNKNOWN_HEIGHTS) | (metres < LOWEST) | (metres > HIGHEST)
+    return np.where(unknown, np.nan, metres)
 
 
 def on_the_globe(sites: pd.DataFrame, place: str) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,17 @@ class Sheet:
         first = first if len(first) >= count else self.columns[column].drop_null()
         texts = (tidy(str(cell)) for cell in first[:count].to_pylist())
         return [text for text in texts if text]
+
+    def footnotes(self) -> list[str]:
+        """The lines of words below the table."""
+        lines = []
+        for at in reversed(range(len(self))[-20:]):
+            row = (self.text(column, at) for column in range(len(self.columns)))
+            filled = list(islice(filter(None, row), 3))
+            if len(filled) > 2 or any(map(cells.is_number, filled)):
+                break
+            lines.append(" ".join(filled))
+        return lines
 
     def numbers(self, column: int) -> cells.Numbers:
         return cells.numbers(self.columns[column], self.where(column), self.decimal)
@@ -133,13 +144,19 @@ def split_head(rows: Rows, at: int) -> tuple[list[str], list[str], int]:
     start = at + 1
     if sum(map(bool, above)) > 1:
         pairs = zip_longest(above[: len(header)], header, fillvalue="")
-        header = [own or (upper if role(upper) else "") for upper, own in pairs]
+        header = [_joined_heading(upper, own) for upper, own in pairs]
     if _is_units_row(header, below):
         pairs = zip_longest(header, below[: len(header)], fillvalue="")
         header = [f"{own} ({units.strip('()[]')})" if own and units.strip("-") else own for own, units in pairs]
         start += 1
     title = [line for row in rows[:at] if (line := tidy(" ".join(row)))]
     return title, header, start
+
+
+def _joined_heading(upper: str, own: str) -> str:
+    if upper and len(own) > 1 and kind_measured_in(units := own.strip("()[]")):
+        return f"{upper} ({units})"
+    return own or (upper if role(upper) else "")
 
 
 def _is_units_row(header: list[str], row: list[str]) -> bool:
