@@ -13,7 +13,7 @@ from geodownscale.core.progress import log
 from geodownscale.io.cubes import open_cube
 from geodownscale.io.records.dates import IMPOSSIBLE, compose, read_dates
 from geodownscale.io.records.headers import month_named, roles
-from geodownscale.io.tables import read_table
+from geodownscale.io.tables import number_columns, read_table
 
 # As NOAA and the Bureau of Meteorology mark gaps in their indices.
 MISSING_CODES = (-9.99, -99, -99.9, -99.99, -999, -999.9, -9999, 99.9, 99.99, 999, 999.9, 9999, 1e36)
@@ -30,7 +30,7 @@ def read_predictors(source: Any, date_order: str | None = None) -> pd.DataFrame 
         table, where = pd.DataFrame(source), "The table of predictors"
         table = table.rename_axis("date").reset_index() if isinstance(table.index, pd.DatetimeIndex) else table
     else:
-        table, where = read_table(source), str(source)
+        table, where = read_table(source, date_order=date_order), str(source)
     table = _dated(table.rename(columns=lambda name: str(name).strip()).dropna(how="all"), where, date_order)
     published = next((name for name in table if name.lower() == "published"), None)
     values = _numbers(table.drop(columns=published or []), where)
@@ -68,7 +68,7 @@ def on_real_dates(field: xr.DataArray) -> xr.DataArray:
 def _dated(table: pd.DataFrame, where: str, order: str | None) -> pd.DataFrame:
     column = {role: table.columns[at] for role, at in roles(list(table.columns)).items()}
     months = {name: month_named(name) for name in table if month_named(name)}
-    if "year" in column and len(months) == 12:
+    if "year" in column and len(months) >= 6:
         long = table.rename(columns=months).melt(column["year"], list(months.values()), "month", Path(where).stem)
         return _dated(long, where, order)
     parts = [column[role] for role in ("year", "month", "day") if role in column]
@@ -89,21 +89,21 @@ def _seconds(cells: pd.Series, where: str, order: str | None) -> np.ndarray:
 
 def _days(seconds: np.ndarray, cells: pd.Series, where: str) -> pd.DatetimeIndex:
     if (bad := seconds <= IMPOSSIBLE).any():
-        raise InputError(
-            f"{where}: the row with {cells.name} '{cells.iloc[bad.argmax()]}' has no real date. Mend or delete it."
-        )
+        cell = cells.iloc[bad.argmax()]
+        row = f"a row with an empty '{cells.name}'" if pd.isna(cell) else f"the row with {cells.name} '{cell}'"
+        raise InputError(f"{where}: {row} has no real date. Mend or delete it.")
     return pd.DatetimeIndex(seconds.astype("datetime64[s]")).normalize()
 
 
 def _numbers(table: pd.DataFrame, where: str) -> pd.DataFrame:
-    values = table.apply(pd.to_numeric, errors="coerce").astype(float)
+    values = number_columns(table, where)
     # A code counts as one only if it lies far from the other values: 999 may be a pressure.
-    coded = values.isin(MISSING_CODES) | np.isinf(values)
+    coded = values.isin(MISSING_CODES)
     real = values.mask(coded)
     values = values.mask(coded & ~((values - real.mean()).abs() <= 5 * real.std()))
     usable = values.columns[values.notna().any()]
     if usable.empty:
         raise InputError(f"{where} has no column of numbers beside its dates. Give a table of indices by date.")
-    if len(unusable := values.columns.drop(usable)):
+    if len(unusable := table.columns.drop(usable)):
         log.info(f"{where}: left out {', '.join(unusable)}, without numbers.")
     return values[usable]

@@ -28,6 +28,18 @@ def read_table(source: Source, *, date_order: str | None = None) -> pd.DataFrame
     return pd.DataFrame({sheet.header[at]: _typed(sheet, at, rows, texts[at, rows], date_order) for at in columns})
 
 
+def number_columns(table: pd.DataFrame, where: str) -> pd.DataFrame:
+    """The columns that hold numbers, as floats. A word among them is an error, unless they are headed as remarks."""
+    table = table.loc[:, [role(name) != "aside" for name in table.columns]]
+    numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = numbers.loc[:, numbers.notna().any()]
+    for name, column in numbers.items():
+        for cell in table[name][column.isna()].dropna():
+            if not cells.is_missing(str(cell).strip()):
+                raise InputError(f"{where}, column '{name}': '{cell}' is not a number. Mend it, or leave it empty.")
+    return numbers.mask(np.isinf(numbers))
+
+
 def _is_data(row: list[str], header: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     note = len(filled) == 1 < len(header) and not (cells.is_number(filled[0]) or dates.looks_like_date(filled[0]))

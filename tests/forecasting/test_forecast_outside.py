@@ -53,6 +53,7 @@ def test_a_predictor_from_other_years_is_refused():
         "date,dmi\n2001-02-01,0.5\n2001-01-01,0.25\n2001-03-01,-99.9\n",
         "Year,Month,dmi\n2001,1,0.25\n2001,2,0.5\n2001,3,\n",
         "YEAR,MON,dmi,note\n2001,Jan,0.25,a\n2001,Feb,0.5,b\n",
+        "Year,Jan,Feb,Mar,Apr,May,Jun\n2001,0.25,0.5,,,,\n",
         "date;dmi\n2001-01;0,25\n2001-02;0,5\n",
         "Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n2001,0.25,0.5" + ",-9999" * 10 + "\n",
     ],
@@ -67,6 +68,7 @@ def test_tables_of_indices_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("a,b\n1,2\n", "has no dates"),
+        ("date,a\n2001-01-01,1\n2001-01-02,(2)\n2001-01-03,(3)\n", r"'\(2\)' is not a number"),
         ("date,a\n2001-01-01,x\n", "no column of numbers"),
         ("date,a\n2001-01-01,1\n2001-01-01,2\n", "two different rows for 2001-01-01"),
         ("date,a\n2001-01-01,1\n2001-02-30,2\n", "2001-02-30"),
@@ -76,6 +78,11 @@ def test_bad_tables_are_named(tmp_path, text, message):
     (tmp_path / "bad.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_predictors(tmp_path / "bad.csv")
+
+
+def test_date_order_settles_a_table_of_indices(tmp_path):
+    (tmp_path / "dmi.csv").write_text("date,dmi\n01/02/2001,1\n01/03/2001,2\n")
+    assert read_predictors(tmp_path / "dmi.csv", "dmy").index.month.tolist() == [2, 3]
 
 
 def test_a_planted_region_is_found_used_and_ranked_first(network, red_noise, monkeypatch):

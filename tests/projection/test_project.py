@@ -170,6 +170,8 @@ def test_scenarios_scale_the_local_pattern(globe, other_baseline):
     ("spoil", "message"),
     [
         (lambda table: table[["year", "observed"]], "one per scenario"),
+        (lambda table: table.assign(observed=np.nan), "no observed temperatures"),
+        (lambda table: table.rename(columns={"observed": "ssp126"}), "no observed temperatures"),
         (lambda table: table.assign(Level=table.Level.astype(object).fillna("warm")), "'warm' is not a number"),
         (lambda table: table.assign(observed=table.observed.mask(table.year == 1960, -99)), "moves by over"),
         (lambda table: pd.concat([table, table.assign(observed=0.5)]), "1950 has two different values"),
