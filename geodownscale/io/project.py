@@ -7,14 +7,12 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
-from charset_normalizer import from_bytes
-
 from geodownscale.core.errors import InputError, nearest_spelling
 from geodownscale.core.settings import INPUT_FILES, LISTS, Settings
 from geodownscale.io.bundled import examples
 from geodownscale.io.download import is_url, local_path
+from geodownscale.io.records.delimited import as_utf8
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _EXAMPLES = {
     "resolution": "0.1",
     "region": '"Nepal"',
@@ -81,10 +79,11 @@ def _project_file(name_or_path: str | Path) -> Path:
 
 def _parsed(path: Path) -> dict[str, Any]:
     advice = "A project is a TOML file; records go in --observations."
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best() if path.stat().st_size < 1e6 else None
-    if decoded is None:
+    if path.stat().st_size > 1e6 or path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".nc", ".gz", ".zip"):
         raise InputError(f"{path} is not a project file. {advice}")
-    text = str(decoded)
+    text = re.sub(r"\r\n?", "\n", as_utf8(path.read_bytes(), str(path)).decode())
+    # Text copied from a web page has no-break spaces, which TOML allows only inside quotes.
+    text = re.sub(r"(?m)^[\w\s-]*=\s*", lambda key: key[0].replace("\xa0", " "), text)
     # In "C:\new\tmax.csv" TOML would see a line break and a tab. The single-quoted form takes it as typed.
     text = re.sub(r'"((?:[A-Za-z]:|[\w. -]+)(?:\\[^\\"\'\n]+)+\.\w+|[A-Za-z]:(?:\\[^\\"\'\n]+)+)"', r"'\1'", text)
     try:

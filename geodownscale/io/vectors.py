@@ -11,13 +11,14 @@ import shapely
 from geodownscale.core.errors import InputError
 from geodownscale.core.progress import log
 
+_JSON = (".geojson", ".json")
 _POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 _LINES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 
 
 def read_shapes(path: Path) -> np.ndarray:
     """The file's polygons. Plain GeoJSON is read without GeoPandas, whose import would slow `grid` by a fifth."""
-    if path.suffix.lower() in (".geojson", ".json"):
+    if path.suffix.lower() in _JSON:
         with suppress(ValueError, KeyError, TypeError, AttributeError, shapely.errors.ShapelyError):
             document = json.loads(path.read_bytes())
             if "crs" not in document or document["crs"]["properties"]["name"].endswith(("CRS84", ":4326")):
@@ -43,9 +44,31 @@ def read_features(path: Path) -> Any:
                 log.info(f"{path.name} has {len(layers)} layers; using '{layer}'.")
             features = gpd.read_file(path, layer=layer, on_invalid="fix")
     except (RuntimeError, ValueError, IndexError) as error:
+        if path.suffix.lower() in _JSON:
+            _check_syntax(path)
         remedy = "Keep its .shx and .dbf beside it" if path.suffix == ".shp" else "Give GeoJSON, a GeoPackage or such"
         raise InputError(f"{path} cannot be read as a vector file. {remedy}.") from error
+    if path.suffix.lower() in _JSON:
+        _check_none_lost(path, features.geometry.to_numpy())
     return in_degrees(features, path)
+
+
+def _check_syntax(path: Path) -> None:
+    """GDAL does not say what is wrong with the GeoJSON that it refuses."""
+    try:
+        json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read as JSON in UTF-8 ({error}). Export it again.") from None
+
+
+def _check_none_lost(path: Path, shapes: np.ndarray) -> None:
+    """GDAL skips a damaged GeoJSON feature without a word."""
+    drawn = 0
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        features = json.loads(path.read_bytes())["features"]
+        drawn = sum(bool((each.get("geometry") or {}).get("coordinates")) for each in features)
+    if (lost := drawn - np.count_nonzero(shapely.get_num_coordinates(shapes))) > 0:
+        raise InputError(f"{path}: {lost} of its {drawn} features cannot be read. Check their types and coordinates.")
 
 
 def in_degrees(features: Any, source: object) -> Any:
@@ -64,6 +87,8 @@ def in_degrees(features: Any, source: object) -> Any:
 
 def _areas(shapes: np.ndarray, source: object, keep_empty: bool = False) -> np.ndarray:
     shapes = shapely.force_2d(shapes)
+    if not np.isfinite(shapely.get_coordinates(shapes)).all():
+        raise InputError(f"{source} has a coordinate that is not a number, or lies outside its CRS. Export it again.")
     west, south, east, north = shapely.bounds(shapes).T
     if (np.abs([south, north]) > 90.001).any() or (np.abs([west, east]) > 360.001).any():
         raise InputError(
@@ -77,6 +102,8 @@ def _areas(shapes: np.ndarray, source: object, keep_empty: bool = False) -> np.n
     has_area = shapely.area(shapes) > 0
     if not has_area.any():
         raise InputError(f"{source} holds no polygons. Give a file of outlines.")
+    if not has_area.all():
+        log.warning(f"{source}: left out {(~has_area).sum()} of {len(shapes)} features, which enclose no area.")
     return shapes if keep_empty else shapes[has_area]
 
 

@@ -97,6 +97,11 @@ def test_a_bad_project_names_the_place(project, text, message):
         project(text)
 
 
+def test_old_line_ends_and_spaces_from_a_web_page(project):
+    settings = project('seed\xa0=\xa03\rtitle = "a\xa0b"\r')
+    assert (settings.seed, settings.title) == (3, "a\xa0b")
+
+
 def test_an_unknown_project_lists_the_examples():
     with pytest.raises(InputError, match=r"Did you mean 'colorado'.*bangladesh, colorado"):
         read_project("colorada")
