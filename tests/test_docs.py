@@ -50,7 +50,11 @@ def test_shown_commands_have_the_options_shown():
 
 def test_every_option_and_public_name_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    options = {each.opts[0] for command in get_command(app).commands.values() for each in command.params}
+    options = {
+        (each.secondary_opts or each.opts)[0]
+        for command in get_command(app).commands.values()
+        for each in command.params
+    }
     assert [option for option in options if option.startswith("--") and option not in manual] == []
     api = (ROOT / "docs/api.md").read_text("utf-8")
     assert [

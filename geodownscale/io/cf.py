@@ -34,6 +34,9 @@ def as_cf(data: xr.Dataset) -> xr.Dataset:
         data = data.transpose(..., "lat", "lon") if _grid_not_last(data) else data
         # The name under which rioxarray still finds it once arithmetic has dropped `grid_mapping`.
         data = data.assign_coords(spatial_ref=xr.Variable((), np.int32(0), _WGS84))
+    # CF lets a dimension such as mode follow time only if time comes first.
+    series = [name for name, field in data.items() if "time" in field.dims[1:-1] and "lat" not in field.dims]
+    data = data.assign({name: data[name].variable.transpose("time", ...) for name in series})
     for name, variable in data.variables.items():
         variable.attrs = {key: value for key, value in variable.attrs.items() if key not in _STALE}
         if variable.attrs.get("bounds") not in data.variables:

@@ -60,10 +60,14 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_passes_the_ioos_checker(shape, tmp_path):
+def eof_by_scenario():
+    return eof().expand_dims(scenario=["low", "high"])
+
+
+@pytest.mark.parametrize("make", [*SHAPES.values(), eof_by_scenario], ids=[*SHAPES, "eof by scenario"])
+def test_passes_the_ioos_checker(make, tmp_path):
     suite = pytest.importorskip("compliance_checker.suite").CheckSuite()
-    write(SHAPES[shape](), tmp_path / "x.nc")
+    write(make(), tmp_path / "x.nc")
     suite.load_all_available_checkers()
     with netCDF4.Dataset(tmp_path / "x.nc") as file:
         claimed = file.Conventions.lower().replace("-", ":")
