@@ -96,8 +96,8 @@ def _checked(history: History, fold: Fold, lead: int) -> Fold:
     days = int((fold.train & np.isfinite(history.target).any(1))[lead:].sum())
     if days < MIN_TRAINING_DAYS:
         raise ShortRecordError(
-            f"Forecasts from {history.dates[fold.test][0]:%Y-%m-%d} would learn from {days} days of "
-            f"'{history.variable.name}', and need {MIN_TRAINING_DAYS}. Give a longer record or a later --test-from."
+            f"Forecasts from {history.dates[fold.test][0]:%Y-%m-%d} with a lead of {lead} would learn from {days} days "
+            f"of '{history.variable.name}', and need {MIN_TRAINING_DAYS}. Give a longer record or a later --test-from."
         )
     return fold
 

@@ -82,7 +82,12 @@ def _widened(features: Features, low: np.ndarray, high: np.ndarray) -> tuple[np.
     if features.history.variable.summed or not stale.any():
         return low, high
     anomalies = pd.DataFrame((features.outcome - features.normal)[features.fold.known])
-    below, over = features.normal[test] + anomalies.quantile(list(TAILS)).to_numpy()[:, test.station]
+    month = np.asarray(features.history.dates.month)
+    seasons = [anomalies[(month[features.fold.known] - each + 1) % 12 <= 2] for each in range(1, 13)]
+    seasonal = np.array([days.quantile(list(TAILS)) for days in seasons])[month[test.day] - 1, :, test.station].T
+    yearly = anomalies.quantile(list(TAILS)).to_numpy()[:, test.station]
+    # The wider of the two: a changeable season passes the year's range, and a few seasons understate their own.
+    below, over = features.normal[test] + [np.fmin(seasonal[0], yearly[0]), np.fmax(seasonal[1], yearly[1])]
     return np.where(stale, np.fmin(low, below), low), np.where(stale, np.fmax(high, over), high)
 
 
@@ -209,15 +214,15 @@ def choose(names: str | Sequence[str], events: bool) -> dict[str, Model]:
             raise InputError(f"Unknown model '{name}'.{nearest_spelling(name, MODELS)} There are: {', '.join(MODELS)}.")
         if name not in suited:
             raise InputError(f"Model '{name}' forecasts amounts only. With --above choose from: {', '.join(suited)}.")
-        require(f"Model '{name}'", MODELS[name].needs + (("imblearn",) if events and name != "auto" else ()))
         chosen[name] = MODELS[name]
+    needs = {name: model.needs + ("imblearn",) * (events and name != "auto") for name, model in chosen.items()}
+    require({f"--model {name}": modules for name, modules in needs.items()})
     return chosen
 
 
-def require(user: str, modules: Sequence[str]) -> None:
-    missing = [module for module in modules if find_spec(module) is None]
-    if missing:
-        extras = ",".join(sorted({EXTRA_OF[module] for module in missing}))
-        raise InputError(
-            f'{user} needs {" and ".join(missing)}. In the project\'s folder run: pip install ".[{extras}]"'
-        )
+def require(needs: dict[str, tuple[str, ...]]) -> None:
+    """Name at once every extra that holds an absent module, given the modules that each option needs."""
+    absent = {option: [each for each in modules if find_spec(each) is None] for option, modules in needs.items()}
+    if extras := sorted({EXTRA_OF[each] for modules in absent.values() for each in modules}):
+        said = "; ".join(f"{option} needs {' and '.join(modules)}" for option, modules in absent.items() if modules)
+        raise InputError(f'{said}. In the project\'s folder run: pip install ".[{",".join(extras)}]"')

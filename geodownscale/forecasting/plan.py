@@ -63,7 +63,7 @@ class Plan:
         if months and test_from is None and not leave_year_out:
             raise InputError("--months tests a model for each month. Add --test-from or --leave-year-out.")
         if explain:
-            require("--explain", ["statsmodels"])
+            require({"--explain": ("statsmodels",)})
         days = OUTLOOK_DAYS if outlook else int(lead or 1)
         models = choose(model, above is not None)
         return cls(

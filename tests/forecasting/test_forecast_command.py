@@ -131,7 +131,12 @@ def test_monthly_records_are_refused():
 
 @pytest.mark.parametrize(
     ("options", "extra"),
-    [({"model": "lstm"}, "lstm"), ({"model": "blend"}, "forecast"), ({"model": "rf", "above": 1}, "forecast")],
+    [
+        ({"model": "lstm"}, "lstm"),
+        ({"model": "all"}, "forecast,lstm"),
+        ({"model": "blend"}, "forecast"),
+        ({"model": "rf", "above": 1}, "forecast"),
+    ],
 )
 def test_an_absent_extra_is_named_before_any_file_is_read(monkeypatch, options, extra):
     monkeypatch.setattr(models, "find_spec", lambda name: None)

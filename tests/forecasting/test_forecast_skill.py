@@ -79,6 +79,15 @@ def test_a_station_that_missed_its_last_readings_gets_a_wide_interval(network, r
     assert width["s0"] < 4 and width["s1"] > 8 and "at s1" in caplog.text
 
 
+def test_a_silent_stations_interval_is_as_wide_as_its_season_varies(network, red_noise):
+    summer = pd.date_range("2001", "2008-07-15").month.isin([5, 6, 7, 8, 9])
+    tmax = 25 + np.where(summer, 4, 0.5)[:, None] * red_noise((len(summer), 2), 0.95)
+    tmax[-30:, 1] = np.nan
+    silent = forecast(network(tmax=tmax)).leading.iloc[1]
+    usual = np.quantile(tmax[:-30, 1][summer[:-30]], [0.05, 0.95])
+    assert silent.high - silent.low > 0.85 * np.ptp(usual)
+
+
 def test_the_outlook_follows_the_seasons(network, red_noise):
     cycle = 22 + 6 * np.sin(np.arange(3000 + 365) / 58.13)
     rows = own(forecast(network(tmax=cycle[:3000] + red_noise(3000, 0.5)), outlook=True))
