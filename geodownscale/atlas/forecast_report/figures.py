@@ -8,7 +8,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox
 from scipy.special import ndtri
 
 from geodownscale.atlas.colours import Scale, scale_for, shades
@@ -140,6 +139,7 @@ def distributions(result: Forecast) -> Figure:
         # On a linear scale the dry days would hide all the rain.
         top.hist(values, 30, log=bool(values.kurt() > 10))
         top.set_title(title)
+        top.yaxis.set(major_formatter="{x:,g}", minor_formatter="")
         bottom.plot(ndtri(shares), values.quantile(shares), ".", markersize=3)
         bottom.axline((0, values.mean()), slope=values.std(), color=MUTED, linewidth=0.7)
         bottom.set_xlabel("normal quantile")
@@ -171,11 +171,11 @@ def importance(result: Forecast, table: pd.DataFrame) -> Figure:
     return figure
 
 
-def maps(result: Forecast, borders: Any = None) -> tuple[Figure, Bbox]:
-    """An atlas sheet with up to twelve days of the gridded forecast, evenly spaced, and the part that they fill."""
+def maps(result: Forecast, borders: Any = None) -> tuple[Figure, tuple[float, float]]:
+    """An atlas sheet with up to twelve days of the map, and the inches from its top between which they lie."""
     from geodownscale.atlas.basemap import Basemap
     from geodownscale.atlas.panel import shared_maps, symbol
-    from geodownscale.atlas.sheet import HEIGHT, WHOLE, Sheet
+    from geodownscale.atlas.sheet import WHOLE, Sheet
 
     assert result.map is not None and result.grid is not None
     field = result.map[next(iter(result.map))]
@@ -186,7 +186,7 @@ def maps(result: Forecast, borders: Any = None) -> tuple[Figure, Bbox]:
     titled = [(f"{day:%Y-%m-%d}", each) for day, each in zip(field.indexes["time"], values, strict=True)]
     for panel in shared_maps(sheet, base, WHOLE, _scale(result, values), titled):
         panel.symbols(panel.uncrowded(result.sites.dropna(subset=["lat", "lon"])), symbol("o", INK, 3.5, "white"))
-    return sheet.figure, Bbox([[WHOLE.x, HEIGHT - sheet.maps_end - 0.05], [WHOLE.right, HEIGHT - WHOLE.y + 0.05]])
+    return sheet.figure, (WHOLE.y - 0.05, sheet.maps_end + 0.05)
 
 
 def _scale(result: Forecast, values: np.ndarray) -> Scale:

@@ -8,13 +8,14 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
+from matplotlib.image import imread, imsave
 
 from geodownscale.atlas.forecast_report import figures
 from geodownscale.atlas.forecast_report.summary import coming_caption, coming_table, score_table, verdicts
 from geodownscale.atlas.style import styled
 from geodownscale.core.forecasts import Forecast
 
+DPI = 130
 MOST_ROWS = 60
 MOST_TESTS = 12
 
@@ -50,9 +51,14 @@ def report(result: Forecast, borders: Any = None) -> str:
     return template.render(result=result, pictures=encoded, tables=shown, most=MOST_ROWS, **words)
 
 
-def _encoded(figure: Figure, part: Bbox | None = None) -> str:
+def _encoded(figure: Figure, band: tuple[float, float] | None = None) -> str:
     png = BytesIO()
-    figure.savefig(png, format="png", dpi=130, bbox_inches=part)
+    figure.savefig(png, format="png", dpi=DPI)
+    if band is not None:
+        # Cut from the pixels: bbox_inches would move a sheet's maps and leave its labels behind.
+        png.seek(0)
+        pixels, png = imread(png)[round(band[0] * DPI) : round(band[1] * DPI)], BytesIO()
+        imsave(png, pixels, format="png")
     return b64encode(png.getvalue()).decode()
 
 
