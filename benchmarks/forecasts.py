@@ -2,18 +2,21 @@
 
     python benchmarks/forecasts.py [SECTION...]
 
-Without a name it runs every section, which takes about ten minutes on one core.
+Without a name it runs every section, which takes about six minutes on one core.
 """
 
 import os
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 
 from geodownscale import forecast
 from geodownscale.atlas.forecast_report.summary import score_table
+from geodownscale.forecasting.learners import Prepared
 
 DATA = Path(os.environ.get("GEODOWNSCALE_TEST_DATA", Path(__file__).parents[2] / "shared"))
 AUSTRALIA, TELANGANA, INDIA = (DATA / "forecast" / name for name in ("australia", "telangana", "north-india"))
@@ -39,6 +42,7 @@ def network(folder: Path, variable: str, test_from: str) -> dict:
 SECTIONS = {
     "lags": network(TELANGANA, "prcp", "2020-01-01") | {"model": "auto,mlr-lags,tree-lags,knn-lags,rf-lags"},
     "occurrence": WEATHER_AUS | {"variable": "Rainfall", "above": 1, "model": "auto,xgboost,rf,svm,lstm"},
+    "no-smote": WEATHER_AUS | {"variable": "Rainfall", "above": 1, "model": "xgboost,lstm"},
     "nine-am": WEATHER_AUS | {"variable": "Rainfall", "above": 1, "columns": NINE_AM},
     "amount": WEATHER_AUS | {"variable": "Rainfall", "model": "auto,mlr,polynomial,xgboost,rf,lstm"},
     "stacking": WEATHER_AUS | {"variable": "MaxTemp", "model": f"auto,{STACKING}"},
@@ -73,9 +77,11 @@ def main(names: list[str]) -> None:
         sys.exit(f"No section {', '.join(unknown)}. There are: {', '.join(SECTIONS)}.")
     for name in names or SECTIONS:
         start = time.process_time()
-        result = forecast(**SECTIONS[name])
+        unbalanced = patch.object(Prepared, "_balanced", lambda self, x, y: (x, y))
+        with unbalanced if name == "no-smote" else nullcontext():
+            result = forecast(**SECTIONS[name])
         print(f"## {name}: {result.subject}, {time.process_time() - start:.0f} CPU seconds\n{result.description}\n")
-        extra = result.scores.filter(["r2", "coverage"]).map("{:.3f}".format).replace("nan", "")
+        extra = result.scores.filter(["coverage"]).map("{:.3f}".format).replace("nan", "")
         show(score_table(result).join(extra))
         if result.granger is not None and result.importance is not None:
             show(result.granger.nsmallest(5, "p_value").round(3))
