@@ -33,6 +33,11 @@ class Validation:
     stations: pd.DataFrame
     description: str
 
+    def overall(self, score: str, method: str) -> pd.Series:
+        """A score by method: over all steps if `method` has that, and otherwise on the sample."""
+        scores = self.scores.set_index("method").reindex(columns=[score, f"{score}_all_steps"])
+        return scores[score if pd.isna(scores[f"{score}_all_steps"].get(method)) else f"{score}_all_steps"]
+
     def __repr__(self) -> str:
         return f"{self.description}\n{self.scores.to_string(index=False, float_format='{:.3f}'.format, na_rep='')}"
 

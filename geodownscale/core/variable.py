@@ -31,12 +31,16 @@ KINDS = {
 # sign, "rain days" is not rain, and a temperature range does not fall with height.
 _KIND_PATTERNS = {
     "other": r"anom|press|dir(ection)?\b|departure|\b([uv] ?(comp\w* (of )?)?|\w+ward |zonal |meridional )wi?nd",
-    "non-negative": r"(\b|rain|wet)days?$|\b(range|dtr|wind|[as]?wnd|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
-    r"|\bmax\w* (daily )?(rain|prec|prcp)|(specific|absolute) hum",
-    "rain": r"\b(total|daily|monthly|annual)?(rain|precip)|\b(prcp|prec|pr|ppt|rr|tp)\b",
-    "humidity": r"humid|\b(rh|hurs)\b",
-    "temperature": r"temp|bulb|dew ?p|\b(t ?(mean|max|min|avg|ave|obs)|tas(max|min)?|t2m|t[gxna]?)\b",
+    "non-negative": r"days\b|(rain|wet) ?day$|\b(range|dtr|sd|std)\b|precipitable|prob(ab|\b)|intensity|[a-z] hours\b"
+    r"|^(?!.*(temp|chill)).*\b(wind|[as]?wnd|ws ?(\d+ ?m)?\b|pm ?(2|10)|sun|evap|snow|snwd|cloud)"
+    r"|\bmax\w* (daily )?(rain|prec|prcp)|(rain|prec|prcp)\w* max|(specific|absolute) hum",
+    "rain": r"\b(total|daily|monthly|annual)?(rain|precip|prectot|lluvia|chuva|pluie|niederschlag|hujan)"
+    r"|^pre$|\b(prcp|prec|pcp|pr|ppt|rr|rf|tp)\b",
+    "humidity": r"humid|humed|\b(rh|rh2 ?m|rhum|relhum|hum|hurs)\b",
+    "temperature": r"temp|bulb|chill|dew ?p|\bt2 ?m"
+    r"|\b(t ?(mean|max|min|avg|ave|obs)|(max|min|mean)t|tas(max|min)?|tmp|lst|t[gxnad]?)\b",
 }
+_NOT_AIR = r"dew|wet|soil|sea|water|grass|skin|chill|snow|cloud|\b(lst|td)\b"
 
 
 def _words(name: str) -> str:
@@ -82,6 +86,17 @@ class Variable:
         return KINDS[self.kind].bounds
 
     @property
+    def is_direction(self) -> bool:
+        return bool(re.search(r"wi?nd.*dir|\bw ?dir|\bwd\b|^dir(ection)?$", _words(self.name)))
+
+    @property
+    def lapse_rate(self) -> float:
+        """The usual change with each metre of height, where there is one."""
+        if self.kind != "temperature":
+            return 0
+        return -0.002 if re.search(r"dew|\btd\b", _words(self.name)) else -0.0065
+
+    @property
     def palette(self) -> str:
         return KINDS[self.kind].palette
 
@@ -92,7 +107,9 @@ class Variable:
     @property
     def extreme(self) -> str | None:
         """For the day's highest and lowest temperature, "max" and "min"."""
-        found = re.search(r"max|min|\bt[xn]\b", _words(self.name)) if self.kind == "temperature" else None
+        found = (
+            re.search(r"max|(?<!\d)(?<!\d )min|\bt[xn]\b", _words(self.name)) if self.kind == "temperature" else None
+        )
         return {"tx": "max", "tn": "min"}.get(found[0], found[0]) if found else None
 
     @property
@@ -104,7 +121,7 @@ class Variable:
     @property
     def label(self) -> str:
         """The name for a reader, such as "maximum temperature"."""
-        if self.kind == "temperature" and not re.search(r"dew|wet|soil|sea|water|grass|skin", _words(self.name)):
+        if self.kind == "temperature" and not re.search(_NOT_AIR, _words(self.name)):
             return {"max": "maximum temperature", "min": "minimum temperature", None: "temperature"}[self.extreme]
         return {"rain": "rainfall", "humidity": "relative humidity"}.get(self.kind, self.name)
 

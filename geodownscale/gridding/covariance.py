@@ -61,10 +61,16 @@ class Covariance:
         return matrix
 
     def variance(self, sites: Features, noise: np.ndarray | float = 1) -> np.ndarray:
-        return LEVEL_VARIANCE + np.square(self._linear(sites)).sum(1) + self.sill**2 + self.nugget**2 * noise
+        """A trend that was levelled off may really go on, which adds to the doubt."""
+        linear = (np.square(sites.trends) + np.square(sites.unseen)) @ np.square(self._slopes)
+        return LEVEL_VARIANCE + linear + self.sill**2 + self.nugget**2 * noise
+
+    @property
+    def _slopes(self) -> np.ndarray:
+        return np.concatenate([[self.tilt] * 3, self.slopes])
 
     def _linear(self, sites: Features) -> np.ndarray:
-        return np.hstack([sites.position * self.tilt, sites.covariates * self.slopes])
+        return sites.trends * self._slopes
 
     def _warped(self, sites: Features) -> np.ndarray:
         shape = np.array([[self.stretch, self.shear, 0], [self.shear, 1 / self.stretch, 0], [0, 0, 1]])

@@ -4,23 +4,32 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from geodownscale.core.sphere import cartesian_km
 from geodownscale.gridding.terrain import TERRAIN_COVARIATES
 
-# A covariate's effect levels off this far past the stations' range, as a share of that range.
+# A trend levels off this far past the stations' range, as a share of that range.
 _OVERSHOOT = 0.25
 _USERS_COVARIATE_SPREAD = 0.3
 
 
 class Features(NamedTuple):
-    """`position` is east, north and up from the network's centre, in network radii."""
+    """`position` is east, north and up from the network's centre, in network radii.
+
+    `trends` is the position and then the covariates, levelled off beyond the stations. `unseen` is what that took away.
+    """
 
     position: np.ndarray
-    covariates: np.ndarray
+    trends: np.ndarray
+    unseen: np.ndarray
+
+    @property
+    def covariates(self) -> np.ndarray:
+        return self.trends[:, 3:]
 
     def take(self, rows: np.ndarray) -> "Features":
-        return Features(self.position[rows], self.covariates[rows])
+        return Features(*(each[rows] for each in self))
 
 
 class Frame:
@@ -34,6 +43,7 @@ class Frame:
         up, east = cartesian_km(*np.degrees([lat, lon])), np.array([-np.sin(lon), np.cos(lon), 0])
         up /= np.linalg.norm(up)
         self.axes = np.column_stack([east, np.cross(up, east), up])
+        self.furthest = np.linalg.norm(points - self.origin, axis=1).max() / self.radius_km
 
         self.names = list(sites.columns.drop(["lat", "lon"]))
         values = sites[self.names].to_numpy(float)
@@ -44,7 +54,15 @@ class Frame:
 
     def __call__(self, sites: pd.DataFrame) -> Features:
         values = sites[self.names].to_numpy(float)
-        within, room = values.clip(self.low, self.high), _OVERSHOOT * (self.high - self.low)
-        levelled = within + room * np.tanh((values - within) / np.where(room > 0, room, 1))
+        covariates = _levelled(values, self.low, self.high, _OVERSHOOT * (self.high - self.low))
         position = (cartesian_km(sites["lat"], sites["lon"]) - self.origin) @ self.axes / self.radius_km
-        return Features(position, np.nan_to_num((levelled - self.mean) / self.units))
+        radius = np.linalg.norm(position, axis=1, keepdims=True).clip(1e-9)
+        near = position * _levelled(radius, 0, self.furthest, _OVERSHOOT * 2 * self.furthest) / radius
+        trends = np.hstack([near, np.nan_to_num((covariates - self.mean) / self.units)])
+        unseen = np.hstack([position - near, np.nan_to_num((values - covariates) / self.units)])
+        return Features(position, trends, unseen)
+
+
+def _levelled(values: np.ndarray, low: ArrayLike, high: ArrayLike, room: np.ndarray) -> np.ndarray:
+    within = np.clip(values, low, high)
+    return within + room * np.tanh((values - within) / np.where(room > 0, room, 1))

@@ -38,6 +38,7 @@ class Kriging:
         self.frame_ = Frame(sites)
         self.stations_ = self.frame_(sites)
         self.absent_ = records.isna().to_numpy()
+        self.months_ = np.unique(records.index.year * 12 + records.index.month, return_inverse=True)[1]
         self.seasons_ = seasonal_basis(records.index, self.step, self.harmonics)
         self.completed_ = self._fit_parts(sites, records)
         self._size_anomalies(records.index.month.to_numpy())
@@ -141,9 +142,11 @@ class Kriging:
         return ndtri(0.95) * self._allowance * np.sqrt(variance)
 
     def _calibration_steps(self) -> np.ndarray:
-        count = len(self.absent_)
-        chosen = np.random.default_rng(0).permutation(count)[: max(_CALIBRATION_VALUES // self.absent_.shape[1], 100)]
-        return np.sort(chosen)
+        """Whole months of days, as the rain of one day depends on the rest of its month."""
+        sizes = np.bincount(self.months_)
+        order = np.random.default_rng(0).permutation(len(sizes))
+        wanted = max(_CALIBRATION_VALUES // self.absent_.shape[1], 100)
+        return np.flatnonzero(np.isin(self.months_, order[: sizes[order].cumsum().searchsorted(wanted) + 1]))
 
     @property
     def _freedom(self) -> int:

@@ -1,12 +1,13 @@
 """The mean climate of a period: its normals, its uncertainty, and how the methods differ on it."""
 
+from calendar import month_name
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geodownscale.core.calendar import aggregate, as_field, step_of
+from geodownscale.core.calendar import aggregate, as_field
 from geodownscale.core.grid import Grid
 from geodownscale.core.periods import Seasons
 from geodownscale.core.variable import Variable
@@ -15,6 +16,7 @@ from geodownscale.gridding.model import METHODS, FieldModel
 from geodownscale.gridding.reach import extrapolated
 
 _DAYS_IN_MONTH = np.array([31, 28.25, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_STEP_WORDS = {"day": "daily", "month": "monthly", "year": "annual"}
 _CELLS_AT_ONCE = 2**17
 
 
@@ -26,17 +28,28 @@ class Span(NamedTuple):
 
 
 def span_of(model: FieldModel) -> Span:
-    """The calendar months that are complete in some year. Short of all twelve, the mean is not an annual one."""
+    """The calendar months that are complete in some year. The mean (of rain, the total) is over those."""
     variable, step = model.variable, model.step
     months: list[int] = []
     if step != "year":
         reported = pd.DataFrame({"any": np.where(model.reporting > 0, 1.0, np.nan)}, model.dates)
         whole = aggregate(as_field(reported, variable, step), "month").dropna("time")
         months = sorted(set(whole.time.dt.month.to_numpy().tolist()))
+    # A yearly mean of amounts such as evaporation is still so much a day, or a month.
+    per_step = f"{_STEP_WORDS[step]} " if variable.kind in ("non-negative", "other") else ""
     if step == "year" or len(months) == 12:
-        return Span(months, f"Mean annual {variable.label}")
-    per_step = {"day": "daily ", "month": "monthly "}[step] if variable.summed else ""
-    return Span(months, f"Mean {per_step}{variable.label} over part of the year")
+        return Span(months, f"Mean {per_step or 'annual '}{variable.label}")
+    if not months:
+        return Span(months, f"Mean daily {variable.label} over part of the year")
+    return Span(months, f"Mean {per_step}{variable.label} in {_named(months)}")
+
+
+def _named(months: list[int]) -> str:
+    """Such as "October to March"."""
+    firsts = [month for month in months if (month - 2) % 12 + 1 not in months]
+    if len(firsts) > 1:
+        return f"{len(months)} months of the year"
+    return " to ".join(dict.fromkeys(month_name[each] for each in (firsts[0], (firsts[0] + len(months) - 2) % 12 + 1)))
 
 
 def monthly_normals(field: xr.DataArray, months: list[int]) -> xr.DataArray:
@@ -64,7 +77,7 @@ def seasonal_normals(normals: xr.DataArray, seasons: Seasons) -> xr.DataArray | 
 
 def period_mean(field: xr.DataArray, span: Span, normals: xr.DataArray | None = None) -> xr.DataArray:
     """From the monthly normals, so that a record that stops in March does not lean towards winter."""
-    if step_of(field) == "year" or len(span.months) < 12:
+    if not span.months:
         return field.mean("time").assign_attrs(Variable.of(field).attrs)
     return over_months(monthly_normals(field, span.months) if normals is None else normals, span.months)
 
@@ -95,6 +108,7 @@ def with_uncertainty(
 ) -> xr.Dataset:
     """value, low, high and extrapolated. The interval is that of `kriged`, widened to take in `mean`."""
     layers = np.full((3, *grid.elevation.shape), np.nan, "float32")
+    year_round = _year_round(model)
     height = max(_CELLS_AT_ONCE // len(grid.lon), 1)
     for start in range(0, len(grid.lat), height):
         rows = slice(start, start + height)
@@ -102,9 +116,15 @@ def with_uncertainty(
         if window.inside.any():
             sites = describe(window)
             bounds = model.mean_interval(sites, kriged[rows][window.inside])
-            layers[:, rows][:, window.inside] = [*bounds, extrapolated(model.sites, sites)]
+            layers[:, rows][:, window.inside] = [*bounds, extrapolated(year_round, sites)]
     low, high, beyond = (mean.copy(data=layer) for layer in layers)
     beyond = beyond.drop_attrs(deep=False).assign_attrs(long_name="beyond the stations' range")
     return xr.Dataset(
         {"value": mean, "low": np.minimum(low, mean), "high": np.maximum(high, mean), "extrapolated": beyond}
     )
+
+
+def _year_round(model: FieldModel) -> pd.DataFrame:
+    """The stations that cover most seasons. A summit read only in summer says little of its winters."""
+    months = pd.DataFrame(~model.kriging.absent_).groupby(model.dates[model.reporting > 0].month).any().sum()
+    return model.sites[(months > 0.75 * months.max()).to_numpy()]

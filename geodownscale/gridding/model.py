@@ -9,6 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from geodownscale.core.errors import InputError, nearest_spelling
+from geodownscale.core.limits import MIN_STATIONS
 from geodownscale.core.periods import Step
 from geodownscale.core.variable import Variable
 from geodownscale.gridding.kriging import ALL, Kriging, Steps
@@ -19,7 +20,6 @@ from geodownscale.gridding.terrain import TERRAIN_COVARIATES
 METHODS = ("kriging", "gbr", "rf", "svm", "mlr", "idw")
 PER_STEP_METHODS = ("gbr", "rf", "svm")
 BASELINE = "nearest"
-STANDARD_LAPSE_RATE = -0.0065
 
 _STATION_SITE_PAIRS = 2**21
 
@@ -44,7 +44,11 @@ class FieldModel:
         self.reporting = present.sum(1)
         self.sites = sites[present.any(0)]
         self._rows = np.where(self.reporting > 0, np.cumsum(self.reporting > 0) - 1, -1)
-        lapse_rate = STANDARD_LAPSE_RATE if variable.kind == "temperature" else 0
+        lapse_rate = _plain_lapse_rate(sites, records) if variable.kind == "other" else variable.lapse_rate
+        # Normals and anomalies do not cancel exactly, which would leave snow in a summer without any.
+        self._all_zero = (
+            (variable.kind == "non-negative") & (self.reporting >= MIN_STATIONS) & ~records.gt(0).any(axis=1).to_numpy()
+        )
         self.kriging = (RainKriging if variable.summed else Kriging)(step, lapse_rate)
         # NumPy's and SciPy's thread pools fight over the many small matrices of the likelihood.
         with threadpool_limits(1, "blas"):
@@ -95,8 +99,21 @@ class FieldModel:
         values = (parts[0] if len(parts) == 1 else np.concatenate(parts, -1)).astype("float32", copy=False)
         if np.isfinite(self.variable.bounds).any():
             values.clip(*self.variable.bounds, out=values)
+            values[..., self._all_zero[steps][reported], :] = 0
         if reported.all():
             return values
         with_gaps = np.full((*lead, len(rows), len(sites)), np.nan, "float32")
         with_gaps[..., reported, :] = values
         return with_gaps
+
+
+def _plain_lapse_rate(sites: pd.DataFrame, records: pd.DataFrame) -> float:
+    """The stations' own slope with height where it explains nearly all, as for pressure. Otherwise none."""
+    means, heights = records.mean().dropna(), sites["elevation"]
+    if (
+        len(means) < MIN_STATIONS
+        or min(means.std(), heights[means.index].std()) == 0
+        or means.corr(heights) ** 2 < 0.95
+    ):
+        return 0
+    return means.cov(heights) / heights[means.index].var()

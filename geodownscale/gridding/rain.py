@@ -4,29 +4,33 @@ import numpy as np
 import pandas as pd
 
 from geodownscale.gridding.completion import complete
+from geodownscale.gridding.drizzle import fit_drizzle
 from geodownscale.gridding.kriging import ALL, Kriging, Steps
 from geodownscale.gridding.surfaces import Surfaces
 
-WET_DAY_MM = 1
 # Added to the normals, as a share of the mean rain, so that a shower in a dry season is no huge ratio.
 _DRY_SEASON_FLOOR = 0.2
-_FEWEST_TO_CALIBRATE = 200
 
 
 class RainKriging(Kriging):
     """A value is the normal, kriged as a logarithm, times a kriged ratio.
 
-    Interpolation smears showers into drizzle. So small daily amounts are pressed down until gauges left out get as
-    many dry days and wet days as they measured, and the rest make up their total.
+    Interpolation smears showers into drizzle. So each site's small daily amounts are moved to the wetter days of the
+    same month, as far as gives gauges left out the wet days that they measured.
     """
 
     harmonics = 3
 
     def predict(self, sites: pd.DataFrame, steps: Steps = ALL) -> np.ndarray:
+        asked = np.arange(len(self.months_))[steps]
+        rows = asked if self.drizzle_ is None else np.flatnonzero(np.isin(self.months_, self.months_[asked]))
         features = self.frame_(sites)
-        values = self.anomalies_.at(features, steps)
-        values *= np.exp(self.seasons_[steps].astype("float32") @ self.normals_.at(features))
-        return self._without_drizzle(values)
+        values = self.anomalies_.at(features, rows)
+        values *= np.exp(self.seasons_[rows].astype("float32") @ self.normals_.at(features))
+        values.clip(0, out=values)
+        if self.drizzle_ is None:
+            return values
+        return self.drizzle_.removed(values, self.months_[rows])[rows.searchsorted(asked)]
 
     def interval(self, sites: pd.DataFrame, steps: Steps = ALL) -> tuple[np.ndarray, np.ndarray]:
         features, value = self.frame_(sites), self.predict(sites, steps)
@@ -41,7 +45,7 @@ class RainKriging(Kriging):
 
     def _fit_parts(self, sites: pd.DataFrame, records: pd.DataFrame) -> np.ndarray:
         values = records.to_numpy().clip(0)
-        rough = np.square(self._roughly_completed(np.sqrt(values)).clip(0))
+        rough = self._roughly_filled(values)
         floor = _DRY_SEASON_FLOOR * rough.mean() + 1e-9
         by_month = pd.DataFrame(rough).groupby(records.index.month.to_numpy()).transform("mean").to_numpy()
         self._log_normals = self._normals_of(np.log(by_month + floor))
@@ -59,6 +63,12 @@ class RainKriging(Kriging):
         self.anomalies_ = Surfaces(kriger, ratios)
         return ratios * normal
 
+    def _roughly_filled(self, values: np.ndarray) -> np.ndarray:
+        """Square roots share out a gauge's missing rain best, but fall short in total, which would fake a trend."""
+        shares = np.square(self._roughly_completed(np.sqrt(values)).clip(0)) * self.absent_
+        totals = (self._roughly_completed(values) * self.absent_).sum(0).clip(0)
+        return np.where(self.absent_, shares * totals / (shares.sum(0) + 1e-9), values)
+
     def _usual_size_weight(self, freedom: np.ndarray) -> np.ndarray:
         # A step that many gauges found dry is dry, whatever is usual for the month.
         return np.where(freedom < 3, 1, 1e-9)
@@ -75,30 +85,11 @@ class RainKriging(Kriging):
         ratios = observed / np.exp(self.seasons_[steps] @ self._smooth_normals) - self.anomalies_.left_out_errors(steps)
         normal = np.exp(self.seasons_[steps] @ (self._log_normals - self.normals_.left_out_errors()))
         value = (ratios * normal).clip(0)
-        self.pieces_ = [(0.0, np.inf, 1.0)]
-        if self.step == "day":
-            self._fit_drizzle(value[present], observed[present])
-        value = self._without_drizzle(value)
+        months = self.months_[steps]
+        self.drizzle_ = fit_drizzle(value, np.where(present, observed, np.nan), months) if self.step == "day" else None
+        value = value if self.drizzle_ is None else self.drizzle_.removed(value, months)
         spread = self._spread(value, normal, *self._variances(None, steps), steps)
         standard = (observed - value) / (spread + 1e-30)
         reaches = [standard[present & (spread > 1e-6) & ((value > 0) == wet)] for wet in (False, True)]
         tails = [np.quantile(each, [0.05, 0.95]) if len(each) >= 20 else [-1.645, 1.645] for each in reaches]
         self.reaches_ = np.array(tails) * self._allowance
-
-    def _fit_drizzle(self, value: np.ndarray, observed: np.ndarray) -> None:
-        if min((observed >= WET_DAY_MM).sum(), (observed == 0).sum()) < _FEWEST_TO_CALIBRATE:
-            return
-        dry, wet = np.quantile(value, [np.mean(observed == 0), np.mean(observed < WET_DAY_MM)])
-        if wet <= dry:
-            return
-        heavy = 3 * max(wet, WET_DAY_MM)
-        self.pieces_ = [(dry, wet, WET_DAY_MM / (wet - dry)), (wet, heavy, (heavy - WET_DAY_MM) / (heavy - wet))]
-        gain = (observed.sum() - self._without_drizzle(value).sum()) / ((value - heavy).clip(0).sum() + 1e-9)
-        self.pieces_.append((heavy, np.inf, float(np.clip(gain, 0.8, 1.25))))
-
-    def _without_drizzle(self, values: np.ndarray) -> np.ndarray:
-        """A rising line from zero, in pieces that each have a start, an end and a slope."""
-        mapped = np.zeros_like(values)
-        for start, end, slope in np.array(self.pieces_, values.dtype):
-            mapped += slope * (values.clip(start, end) - start)
-        return mapped

@@ -10,9 +10,9 @@ from geodownscale.core.progress import task
 from geodownscale.core.results import Validation
 from geodownscale.core.scores import error_scores
 from geodownscale.core.variable import Variable
+from geodownscale.gridding.drizzle import WET_DAY_MM
 from geodownscale.gridding.folds import SCHEMES, assign_folds
-from geodownscale.gridding.model import BASELINE, METHODS, FieldModel
-from geodownscale.gridding.rain import WET_DAY_MM
+from geodownscale.gridding.model import BASELINE, METHODS, PER_STEP_METHODS, FieldModel
 
 SAMPLED_STEPS = 24
 
@@ -38,13 +38,21 @@ def cross_validate(
     if not all_steps:
         steps = np.sort(np.random.default_rng(seed).permutation(usable)[:SAMPLED_STEPS])
     predicted = {name: np.full((len(steps), len(sites)), np.nan, "float32") for name in (*methods, "low", "high")}
+    # A sample of rain is a rough guide, so the methods that are quick are scored on every step too.
+    quick = [] if len(steps) == len(usable) else [each for each in methods if each not in PER_STEP_METHODS]
+    sums = {method: np.zeros((2, len(sites))) for method in quick}
     with task(f"Validating {variable.name}", len(np.unique(folds)) * len(methods)) as advance:
         for fold in np.unique(folds):
             out = folds == fold
             model = FieldModel(sites[~out], records.loc[:, ~out], variable, step)
             _, predicted["low"][:, out], predicted["high"][:, out] = model.predict_with_interval(sites[out], steps)
             for method in methods:
-                predicted[method][:, out] = model.using(method, seed).predict(sites[out], steps)
+                values = model.using(method, seed).predict(sites[out], usable if method in quick else steps)
+                if method in quick:
+                    errors = values - measured.to_numpy()[np.ix_(usable, out)]
+                    sums[method][:, out] = np.nansum([errors, errors**2], 1)
+                    values = values[usable.searchsorted(steps)]
+                predicted[method][:, out] = values
                 advance()
 
     observed = measured.to_numpy()[steps]
@@ -56,9 +64,12 @@ def cross_validate(
     by_month = measured.groupby(records.index.month).mean()
     normal = by_month.loc[records.index[steps].month].to_numpy()[rows, columns]
     scores = pd.DataFrame([_scores(table, method, normal, by_month.mean()) for method in methods])
-    scores.loc[scores.method == "kriging", "coverage"] = table.observed.between(
-        table.low - 1e-4, table.high + 1e-4
-    ).mean()
+    inside = table.observed.between(table.low - 1e-4, table.high + 1e-4)
+    scores.loc[scores.method == "kriging", "coverage"] = inside.mean()
+    if quick:
+        counts = measured.iloc[usable].count()
+        overall = {method: _overall_scores(sums[method], counts, by_month.mean()) for method in quick}
+        scores = scores.join(pd.DataFrame(overall).T, on="method")
     if variable.summed and step == "day":
         scores = scores.join(
             pd.DataFrame([_rain_scores(table, method, len(steps) == len(usable)) for method in methods])
@@ -85,6 +96,14 @@ def _scores(table: pd.DataFrame, method: str, normal: np.ndarray, means: pd.Seri
         **error_scores(table[method], table.observed),
         "r2_anomalies": error_scores(table[method] - normal - errors.transform("mean"), anomaly)["r2"],
         "r2_station_means": error_scores(means[bias.index] + bias, means[bias.index])["r2"],
+    }
+
+
+def _overall_scores(sums: np.ndarray, counts: pd.Series, means: pd.Series) -> dict[str, float]:
+    """From each station's sums of errors and of their squares."""
+    return {
+        "rmse_all_steps": np.sqrt(sums[1].sum() / counts.sum()),
+        "r2_station_means_all_steps": error_scores(means + sums[0] / counts.replace(0, np.nan), means)["r2"],
     }
 
 

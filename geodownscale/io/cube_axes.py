@@ -62,8 +62,9 @@ def on_our_axes(field: xr.DataArray, source: xr.Dataset) -> xr.DataArray:
         "lat": ("lat", field[axes["lat"]].to_numpy(), LAT_ATTRS),
         "lon": ("lon", field[axes["lon"]].to_numpy(), LON_ATTRS),
     }
-    if "stations_reporting" in source.variables and source["stations_reporting"].dims == (dims["time"],):
-        coords["stations_reporting"] = ("time", source["stations_reporting"].to_numpy())
+    for name in ("stations_reporting", f"{field.name}_stations_reporting"):
+        if name in source.variables and source[name].dims == (dims["time"],):
+            coords["stations_reporting"] = ("time", source[name].to_numpy())
     renamed = field.drop_vars(list(field.coords)).rename({dim: axis for axis, dim in dims.items() if dim != axis})
     return renamed.assign_coords(coords)
 

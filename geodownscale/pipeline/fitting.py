@@ -43,6 +43,11 @@ class Network:
         listed = [self.covariate] if isinstance(self.covariate, str | Path) else self.covariate
         self._rasters = {f"covariate {path}": local_path(path, option="--covariate") for path in listed}
         for variable in self.stations.variables.values():
+            if variable.is_direction:
+                raise InputError(
+                    f"'{variable.name}' is a direction, and 350° and 10° would average to south. "
+                    "Map the wind's eastward and northward components, as u_wind and v_wind."
+                )
             self._require_stations(variable)
         self._terrain = self._terrain_around() if self.terrain else None
         self._sites = self._with_rasters(with_heights(self.stations.sites))

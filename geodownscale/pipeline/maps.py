@@ -10,10 +10,13 @@ import xarray as xr
 from geodownscale.core.errors import InputError
 from geodownscale.core.grid import Grid
 from geodownscale.core.limits import MAX_ROWS
+from geodownscale.core.progress import log
 from geodownscale.core.results import Validation
+from geodownscale.core.sphere import distances_km
 from geodownscale.core.stations import Stations
 from geodownscale.gridding.cube import labelled, lazy_fields, order_extremes
 from geodownscale.gridding.model import METHODS, FieldModel, method_named
+from geodownscale.gridding.reach import extrapolated
 from geodownscale.io.download import local_path
 from geodownscale.io.sites import read_sites
 from geodownscale.pipeline.fitting import Network, Rasters, with_heights
@@ -31,7 +34,8 @@ def grid(
 ) -> xr.Dataset:
     """Every variable as a lazy (time, lat, lon) field, at the records' own step.
 
-    A step at which no station reported is empty. The coordinate `stations_reporting` counts those that did.
+    A step at which no station reported is empty. The coordinate `stations_reporting` counts those that did;
+    with several variables it is the highest count, and each has its own in `VAR_stations_reporting`.
 
     Parameters
     ----------
@@ -68,6 +72,7 @@ def grid_at(
     if (rows := len(sites) * len(stations.dates)) > MAX_ROWS:
         raise InputError(f"--at would make {rows:,} rows, and the limit is {MAX_ROWS:,}. Give fewer points or years.")
     network, variables = Network(stations, sites, covariate, terrain, seed), list(stations.variables.values())
+    _check_points(sites, with_heights(stations.sites.dropna(subset=["lat", "lon"])))
     series = xr.Dataset()
     for variable in variables:
         model = network.fit(variable, method)
@@ -111,13 +116,32 @@ def validate(
     return network.validate(stations.variable(variable), methods, scheme, all_steps)
 
 
+def _check_points(points: pd.DataFrame, stations: pd.DataFrame) -> None:
+    beyond = points[extrapolated(stations[["lat", "lon", "elevation"]], points)]
+    if beyond.empty:
+        return
+    first = beyond.head(100)
+    as_given, swapped = (
+        distances_km(first[lat], first[lon], stations["lat"], stations["lon"]).min(1)
+        for lat, lon in (("lat", "lon"), ("lon", "lat"))
+    )
+    if len(strays := first.index[(as_given > 1000) & (swapped < 300) & (first["lon"].abs() <= 90)]):
+        raise InputError(f"--at: {strays[0]} is far from every station. Check whether its lat and lon are swapped.")
+    log.warning(
+        f"{len(beyond):,} point(s), such as {beyond.index[0]}, lie beyond the stations' range of position or height, "
+        "so their values are extrapolated."
+    )
+
+
 def cube_of(network: Network, models: list[FieldModel], cells: Grid, intervals: bool = False) -> xr.Dataset:
     cube = xr.Dataset()
     for model in models:
         fields = lazy_fields(model, cells, network.describer(cells, model.variable), intervals)
         cube.update(labelled(model, fields, ("lat", "lon"), cells.coords))
-    # With several variables the thinnest network counts, so that no trend rests on filled gaps.
-    cube = cube.assign_coords(stations_reporting=reporting(np.min([model.reporting for model in models], 0)))
+    counts = {"stations_reporting": np.max([model.reporting for model in models], 0)}
+    if len(models) > 1:
+        counts |= {f"{model.variable.slug}_stations_reporting": model.reporting for model in models}
+    cube = cube.assign_coords({name: reporting(each) for name, each in counts.items()})
     names = ", ".join(model.variable.label for model in models)
     return order_extremes(cube, [model.variable for model in models]).assign_attrs(title=f"Gridded {names}")
 

@@ -162,3 +162,44 @@ def test_a_large_network_of_broken_records_beats_its_noise():
     known = np.where(np.random.default_rng(0).random((36, 700)) < 0.5, np.nan, truth[:, :700])
     value = at(network(sites[:700], dates, tmean=known), sites[700:], "tmean")[0]
     assert np.sqrt(np.mean((value - truth[:, 700:]) ** 2)) < 0.36
+
+
+def test_a_clusters_gradient_levels_off_and_the_doubt_grows():
+    sites, dates = scattered(10, box=(80, 20, 80.3, 20.3), heights=(0, 10)), months(36)
+    rain = 100 * np.exp(2 * (sites.lon.to_numpy() - 80) + 0.1 * weather(sites, 36))
+    points = pd.DataFrame({"station": ["near", "far"], "lat": 20.15, "lon": [80.4, 84], "elevation": 5})
+    value, low, high = at(network(sites, dates, prcp=rain), points, "prcp", terrain=False).mean(1)
+    assert value[1] < 2 * rain.mean(0).max()
+    assert (high - low)[1] > 3 * (high - low)[0]
+
+
+@pytest.mark.parametrize("name, lapse", [("pressure", -0.1), ("dew_point", -0.002)])
+def test_other_variables_keep_their_own_lapse_above_the_stations(name, lapse):
+    sites = scattered(15, heights=(0, 300))
+    stations = network(sites, months(24), **{name: lapse * sites.elevation.to_numpy() + 0.1 * weather(sites, 24)})
+    points = pd.DataFrame({"station": ["summit"], "lat": 22, "lon": 82, "elevation": 2000})
+    assert at(stations, points, name, terrain=False)[0].mean() == pytest.approx(2000 * lapse, rel=0.05)
+
+
+def test_no_snow_is_mapped_where_no_station_has_any(cells):
+    sites, dates = scattered(20), months(48)
+    snow = np.outer(dates.month <= 3, sites.elevation / 10) * np.exp(0.4 * weather(sites, 48))
+    assert gd.grid(network(sites, dates, snow=snow), cells).snow[dates.month > 3].max() == 0
+
+
+def test_directions_and_swapped_points_are_refused(cells):
+    sites, dates = scattered(6), months(3)
+    with pytest.raises(gd.InputError, match="is a direction"):
+        gd.grid(network(sites, dates, WindDir9am=np.ones((3, 6))), cells)
+    with pytest.raises(gd.InputError, match=r"dam is far .* swapped"):
+        gd.grid_at(
+            network(sites, dates, tmean=np.ones((3, 6))), pd.DataFrame([{"station": "dam", "lat": 82, "lon": 22}])
+        )
+
+
+def test_a_short_variable_does_not_shorten_anothers_trend(cells):
+    sites, dates = scattered(6), months(240)
+    values = temperatures(sites, dates)
+    late = np.where((dates.year > 1999)[:, None], 50 + values, np.nan)
+    both = gd.grid(network(sites, dates, tmean=values, humidity=late), cells)
+    assert (gd.trend(both, "tmean").first_year, gd.trend(both.humidity).first_year) == (1991, 2000)

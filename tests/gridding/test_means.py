@@ -22,11 +22,20 @@ def test_a_record_that_stops_midyear_does_not_lean_to_one_season():
     assert_allclose(means.station_means(model, span), 3 * 10 + 9 * 100, rtol=1e-5)
 
 
-def test_part_of_a_year_is_not_called_annual():
-    model = fitted(scattered(6), pd.date_range("2001-06-01", periods=45), prcp=np.full((45, 6), 4))
+@pytest.mark.parametrize(
+    "name, start, days, label, mean",
+    [
+        ("prcp", "2001-06-10", 45, "Mean daily rainfall over part of the year", 4),
+        ("prcp", "2001-06-01", 45, "Mean rainfall in June", 4 * 30),
+        ("prcp", "2001-11-01", 92, "Mean rainfall in November to January", 4 * 92),
+        ("evaporation", "2001-01-01", 365, "Mean daily evaporation", 4),
+    ],
+)
+def test_the_label_says_what_the_mean_is(name, start, days, label, mean):
+    model = fitted(scattered(6), pd.date_range(start, periods=days), **{name: np.full((days, 6), 4)})
     span = means.span_of(model)
-    assert span == ([6], "Mean daily rainfall over part of the year")
-    assert_allclose(means.station_means(model, span), 4, rtol=1e-5)
+    assert span.label == label
+    assert_allclose(means.station_means(model, span), mean, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["level", "prcp"])

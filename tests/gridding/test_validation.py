@@ -74,3 +74,12 @@ def test_auto_takes_the_winner():
     plane = [3 * sites.lat + sites.lon + sites.elevation / 100]
     cube = gd.grid(network(sites, dates, level=plane), gd.make_grid("80,20,84,24", resolution=1), method="auto")
     assert cube.level.attrs["method"] == "mlr"
+
+
+def test_quick_methods_are_scored_on_every_step_too():
+    sites, dates = scattered(12), months(60)
+    stations = network(sites, dates, tmean=temperatures(sites, dates))
+    sampled, whole = (gd.validate(stations, method="kriging", all_steps=each) for each in (False, True))
+    for score in ("rmse", "r2_station_means"):
+        expected = whole.overall(score, "kriging")
+        assert sampled.overall(score, "kriging")[expected.index].tolist() == pytest.approx(expected.tolist(), rel=1e-4)

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from geodownscale import Variable
+from geodownscale.gridding.drizzle import Drizzle
+from geodownscale.gridding.model import FieldModel
+
+from ..fixtures.networks import scattered, weather
+
+DAYS = pd.date_range("2001", "2008-12-31")
+
+
+def fitted(sites, rain):
+    return FieldModel(sites, pd.DataFrame(rain, DAYS, sites.index), Variable.named("rain"), "day")
+
+
+def local_showers(sites, threshold=0.5):
+    return 12 * (weather(sites, len(DAYS), range_km=100) - threshold).clip(0) ** 1.7
+
+
+def test_taking_out_drizzle_keeps_each_months_total():
+    rain = np.random.default_rng(0).gamma(0.5, 1, (90, 4)) * [0, 0.1, 2, 20]
+    months = np.arange(90) // 30
+    kept = Drizzle(1, 2).removed(rain, months)
+    assert_allclose(kept.reshape(3, 30, 4).sum(1), rain.reshape(3, 30, 4).sum(1))
+    assert kept.min() == 0 and (kept[:, 2] == 0).mean() > 0.4
+
+
+def test_a_sparse_network_keeps_the_rain_of_both_seasons():
+    sites, monsoon = scattered(50, heights=(0, 10)), DAYS.month.isin([6, 7, 8, 9])
+    rain = local_showers(sites, np.where(monsoon, -0.2, 1.3)[:, None])
+    model = fitted(sites[:12], rain[:, :12])
+    mapped, truth = model.predict(sites[12:]), rain[:, 12:]
+    for season in monsoon, ~monsoon:
+        assert mapped[season].sum() == pytest.approx(truth[season].sum(), rel=0.1)
+    assert (mapped >= 1).sum() == pytest.approx((truth >= 1).sum(), rel=0.15)
+    some = np.array([5, 200, 201, 2000])
+    assert_allclose(model.predict(sites[12:], some), mapped[some], atol=1e-3)
+
+
+def test_gauges_that_open_late_do_not_fake_a_wetting():
+    sites = scattered(20, box=(80, 20, 82, 22), heights=(0, 10))
+    rain, early = local_showers(sites), slice(len(DAYS) // 2)
+    late = rain.copy()
+    late[early, :9] = np.nan
+    whole, growing = (fitted(sites, each).predict(sites) for each in (rain, late))
+    assert growing[early].sum() / growing.sum() == pytest.approx(whole[early].sum() / whole.sum(), rel=0.015)
