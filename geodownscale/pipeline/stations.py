@@ -15,6 +15,7 @@ from geodownscale.core.stations import Stations
 from geodownscale.io.download import is_url, local_path
 from geodownscale.io.elevation import heights_at
 from geodownscale.io.stations import read_stations
+from geodownscale.quality.bounds import refuse_signed
 from geodownscale.quality.checks import check_stations
 from geodownscale.quality.findings import during, position_warnings, summary
 
@@ -67,6 +68,8 @@ def load_stations(
             units=units,
             date_order=date_order,
         )
+    if kind is None:
+        refuse_signed(read)
     lat, lon = read.sites.lat.to_numpy(), read.sites.lon.to_numpy()
     if region is not None:
         from geodownscale.io.regions import read_region

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from geodownscale.core.errors import InputError
+from geodownscale.core.stations import Stations
 from geodownscale.quality.record import Record, where
 
 # Just outside the world records.
@@ -20,6 +21,18 @@ def drop_impossible(record: Record) -> None:
         high = MOST_RAIN_MM[record.step]
     record.drop(where(record.values < low), f"physically impossible: below {low:g} {variable.symbol}".strip())
     record.drop(where(record.values > high), f"physically impossible: above {high:g} {variable.symbol}".strip())
+
+
+def refuse_signed(stations: Stations) -> None:
+    """A name such as "wind" may stand for something with a sign. Dropping its negative half would bias the maps."""
+    for name, variable in stations.variables.items():
+        values = stations.records[name].to_numpy()
+        negative = values[values < 0] if variable.kind == "non-negative" else np.empty(0)
+        if len(np.unique(negative)) > 5 and len(negative) > 0.02 * np.isfinite(values).sum():
+            raise InputError(
+                f"'{name}' is taken to be non-negative, but {len(negative):,} of its values are below zero. "
+                "Give --kind other to keep them, or --kind non-negative to drop them."
+            )
 
 
 def drop_crossed_extremes(records: Collection[Record]) -> None:

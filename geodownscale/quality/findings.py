@@ -57,7 +57,10 @@ def summary(stations: Stations) -> list[str]:
     """What was read, dropped and doubted, in at most three lines."""
     dates, findings = stations.dates, stations.findings
     shown = {"day": "%Y-%m-%d", "month": "%Y-%m", "year": "%Y"}[stations.step]
-    filled = ", ".join(f"{name} {table.notna().to_numpy().mean():.0%}" for name, table in stations.records.items())
+    filled = ", ".join(
+        f"{name} {table.notna().to_numpy().mean():.0%} (as {stations.variables[name].kind})"
+        for name, table in stations.records.items()
+    )
     lines = [
         f"{_counted(len(stations.sites), 'station')}, by {stations.step}, {dates[0]:{shown}} to {dates[-1]:{shown}}. "
         f"Values present: {filled}."

@@ -45,24 +45,35 @@ def report_steps(record: Record, neighbours: Neighbours, adjust: bool) -> pd.Dat
     station, month = np.nonzero(steps.at)
     if not len(station):
         return table
-    size = (steps.level[station, month] - steps.level[station, month - 1]).astype(float)
+    jumps = np.diff(steps.level, prepend=steps.level[:, :1]) * steps.at
+    size, shared = jumps[station, month].astype(float), _shared(jumps, neighbours, per_year // 2)
     size, symbol = (
         (100 * np.expm1(size), "%") if scaled else (size, "points" if variable.kind == "humidity" else variable.symbol)
     )
-    kind = f"{STEP_CHANGE}, adjusted" if adjust else STEP_CHANGE
-    problems = [f"{kind}: {each:+.2f} {symbol} against its neighbours" for each in size]
+    kinds = np.where(shared, f"{STEP_CHANGE}, shared", f"{STEP_CHANGE}, adjusted" if adjust else STEP_CHANGE)
+    problems = [f"{kind}: {each:+.2f} {symbol} against its neighbours" for kind, each in zip(kinds, size, strict=True)]
     record.findings.append(
         rows(table.columns[station], problems, "kept", record.dates[starts[month]], record.name, size.round(2))
     )
     if not adjust:
         return table
-    level = record.spread(steps.level, starts).T
+    jumps[station[shared], month[shared]] = 0
+    level = record.spread(jumps.cumsum(1), starts).T
     # Moving all to the latest level would add that one site's quirks to the normals, and map worse.
     if scaled:
         adjusted = table * np.exp(-level)
         return adjusted * (table.sum() / adjusted.sum()).fillna(1)
     adjusted = table - level
     return (adjusted + (table - adjusted).mean()).clip(*variable.bounds)
+
+
+def _shared(jumps: np.ndarray, neighbours: Neighbours, within: int) -> np.ndarray:
+    """For each step, whether two of the six nearest stations stepped the same way then. That may be real climate."""
+    station, month = np.nonzero(jumps)
+    near = neighbours.index[station, :6, None]
+    when = (month[:, None, None] + np.arange(-within, within + 1)).clip(0, jumps.shape[1] - 1)
+    alike = (jumps[near, when] * jumps[station, month, None, None] > 0) & (near != station[:, None, None])
+    return alike.any(2).sum(1) >= 2
 
 
 def find_steps(anomaly: np.ndarray, neighbours: Neighbours, per_year: int, least_size: float) -> Steps:

@@ -99,3 +99,13 @@ def test_stations_that_open_and_close_make_no_steps(network):
     table += np.linspace(-3, 3, 25) + np.arange(360)[:, None] / 240
     table.iloc[180:, :6] = table.iloc[:180, -6:] = np.nan
     assert check_stations(given, homogenize=True).findings.empty
+
+
+def test_a_shift_that_neighbours_share_is_climate_and_stays(network):
+    given = network(count=16)
+    north = given.sites.lat.nlargest(5).index
+    given.records["tmean"].loc["2005":, north] += 1.2
+    checked = check_stations(given)
+    assert checked.findings.problem.str.startswith("step change, shared").any()
+    moved = checked.records["tmean"][north] - given.records["tmean"][north]
+    assert abs(moved["2005":].mean(axis=None) - moved[:"2004"].mean(axis=None)) < 0.3
