@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from geodownscale.analysis.tiles import places, tiled
@@ -60,30 +62,35 @@ def _month_table(steps: xr.DataArray) -> xr.DataArray:
 def _sparse_years(field: xr.DataArray) -> np.ndarray | list[int]:
     if "stations_reporting" not in field.coords:
         return []
-    years, rows = np.unique(field.time.dt.year, return_inverse=True)
-    reporting = np.bincount(rows, np.nan_to_num(field.stations_reporting.to_numpy())) / np.bincount(rows)
-    sparse = years[reporting < LEAST_SHARE * reporting.max()]
+    reporting = reporting_by_year(np.nan_to_num(field.stations_reporting.to_numpy()), field.indexes["time"])
+    sparse = reporting.index[reporting < LEAST_SHARE * reporting.max()].to_numpy()
     if len(sparse):
         log.info(f"Left out {spans(sparse)}, when fewer than half of the {reporting.max():.0f} stations reported.")
     return sparse
 
 
-def well_covered(table: xr.DataArray) -> xr.DataArray:
+def reporting_by_year(counts: np.ndarray, dates: Any) -> pd.Series:
+    """The mean count of stations in each year, over the calendar months in which the network ever reports."""
+    in_season = np.isin(dates.month, np.asarray(dates.month)[counts > 0])
+    return pd.Series(counts[in_season]).groupby(np.asarray(dates.year)[in_season]).mean()
+
+
+def well_covered(table: xr.DataArray, purpose: str) -> xr.DataArray:
     """The years that have at least half as many values as the best year. The others are reported."""
     counts = table.notnull().sum([dim for dim in table.dims if dim != "year"]).to_numpy()
     kept = (counts > 0) & (counts >= LEAST_SHARE * counts.max(initial=0))
     if kept.all():
         return table
     if kept.any():
-        log.info(f"Left out {spans(table.year.to_numpy()[~kept])}, for which most values are missing.")
+        log.info(f"Too incomplete for {purpose}, and left out: {spans(table.year.to_numpy()[~kept])}.")
     return table.isel(year=np.flatnonzero(kept))
 
 
 def require_years(name: object, count: int, least: int, purpose: str) -> None:
     if count < least:
         raise ShortRecordError(
-            f"'{name}' has {count} usable year{'' if count == 1 else 's'}, and at least {least} are needed for "
-            f"{purpose}. Years with missing months may not count. Give a longer record or a wider --period."
+            f"'{name}' has under {least} usable years, too few for {purpose}. "
+            "Years with missing months may not count. Give a longer record or a wider --period."
         )
 
 

@@ -9,6 +9,8 @@ from geodownscale.analysis.sen import lag_correlation
 from geodownscale.analysis.years import LEAST_SHARE
 from geodownscale.core.variable import Variable
 
+RECENT_YEARS = 30
+
 
 def least_values(years: int) -> float:
     """How many of that many years a cell's month needs for a line."""
@@ -80,6 +82,19 @@ class Record:
         spread = np.einsum("cym,cym->cm", run, run)
         slope = np.einsum("cym,cym->cm", run, anomalies) / np.where(spread > 0, spread, np.nan)
         return Lines(normal, centre, slope, spread, count, anomalies - slope[:, None] * run)
+
+    @cached_property
+    def anchor(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where a projection starts: the mean value and driver of the last 30 years, or of all where those are few."""
+        recent, lines = self.years > self.years[-1] - RECENT_YEARS, self.lines
+        if recent.all():
+            return lines.normal, lines.centre
+        known = ~np.isnan(self.values[:, recent])
+        enough = (known.sum(1) >= least_values(recent.sum())) & ~np.isnan(lines.normal)
+        count = known.sum(1).clip(1)
+        normal = np.nansum(self.values[:, recent], 1, float) / count
+        centre = np.einsum("cym,y->cm", known, self.driver[recent]) / count
+        return np.where(enough, normal, lines.normal), np.where(enough, centre, lines.centre)
 
     @property
     def scale(self) -> np.ndarray:

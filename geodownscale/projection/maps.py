@@ -54,7 +54,7 @@ class FutureMaps:
         found = settled(over_cells(self.outlook.mean, self.yearly, {"end": 6}, batch=CELLS_AT_ONCE))
         plain = {"long_name": self.variable.label, "units": self.variable.units}
         change, low, high = self.outlook.mean(self.area_mean)[0, 3:]
-        units = f"{self.variable.symbol} a year" if self.variable.summed else self.variable.symbol
+        units = f"{self.variable.symbol} in the annual total" if self.variable.summed else self.variable.symbol
         regional = f"{change:+.3g} {units}".strip() + f" (90%: {low:+.3g} to {high:+.3g})"
         return (
             _banded(found[:3], _BAND, self.variable.attrs, "projected mean")

@@ -52,8 +52,8 @@ class Trend:
 
     def course(self, record: Record) -> Course:
         relative = self.regional + (np.tensordot(self.trust, self.departures(record), 1) if any(self.trust) else 0)
-        slope, lines = relative * record.scale, record.lines
-        return Course(lines.normal + slope * (record.driver.mean() - lines.centre), slope)
+        slope, (normal, centre) = relative * record.scale, record.anchor
+        return Course(normal + slope * (record.driver.mean() - centre), slope)
 
     def departures(self, record: Record) -> np.ndarray:
         """By season and by place, (2, cell, month)."""

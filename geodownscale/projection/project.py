@@ -14,7 +14,7 @@ from geodownscale.core.results import Projection
 from geodownscale.core.variable import Variable
 from geodownscale.projection.backtest import DEFAULT_MODEL, PLAIN_MODEL, backtest
 from geodownscale.projection.ensemble import draw
-from geodownscale.projection.lines import Record, least_values
+from geodownscale.projection.lines import RECENT_YEARS, Record, least_values
 from geodownscale.projection.maps import FutureMaps, fitted_terms
 from geodownscale.projection.models import Model, TrendFitter, fit_plain_trees
 from geodownscale.projection.outlook import Outlook
@@ -22,7 +22,6 @@ from geodownscale.projection.scenarios import drivers
 
 MIN_YEARS = 10
 MOST_YEARS_AHEAD = 150
-BASELINE_YEARS = 30
 SAMPLED_CELLS = 1024
 # Members' trends and EOFs over fewer years than this say nothing.
 FEWEST_ANALYSED_YEARS = 5
@@ -48,7 +47,8 @@ def project(
     future, baseline = parse_years(future, "--future"), parse_years(baseline, "--baseline")
     check_options(model, warming, seed)
     with task("Reading the years"):
-        table = well_covered(held(by_year(field, "year" if step_of(field) == "year" else "month", all_years=all_years)))
+        table = by_year(field, "year" if step_of(field) == "year" else "month", all_years=all_years)
+        table = well_covered(held(table), "the projection")
     past = table.year.to_numpy()
     require_years(field.name, len(past), MIN_YEARS, "a projection")
     check_years(past, future, baseline)
@@ -68,6 +68,8 @@ def project(
     projections = []
     for scenario, driver in driven.futures.items():
         statement, base = _statement(model, scenario, past, sample.variable), _span(past[in_baseline])
+        if _reaches_a_limit(sample, fitted, driver):
+            statement += " In places it reaches the variable's limit, where no real trend goes straight on."
         notes = {"comment": statement, "model": model, "seed": seed, "baseline": f"{base[0]}-{base[1]}"}
         notes |= {"scenario": scenario} if scenario else {}
         with task(f"Projecting {scenario or 'the trend'}"):
@@ -128,7 +130,7 @@ def _future_years(future: Years | None, past: np.ndarray, record_end: int) -> np
 
 
 def _baseline_years(baseline: Years | None, past: np.ndarray) -> np.ndarray:
-    first, last = baseline or (past[-1] - BASELINE_YEARS + 1, past[-1])
+    first, last = baseline or (past[-1] - RECENT_YEARS + 1, past[-1])
     inside = (past >= first) & (past <= last)
     if baseline and _span(past[inside]) != baseline:
         log.warning("The record covers only {}-{} of --baseline, so change is from those.".format(*_span(past[inside])))
@@ -151,6 +153,12 @@ def _sample(table: xr.DataArray, driver: np.ndarray, variable: Variable) -> Reco
     return Record(
         values, table.lat.to_numpy()[rows], table.lon.to_numpy()[columns], table.year.to_numpy(), driver, variable
     )
+
+
+def _reaches_a_limit(sample: Record, model: Model, driver: np.ndarray) -> bool:
+    course, bounds = model.course(sample), sample.variable.bounds
+    now, then = (np.isin(course.at(sample, each[-1:]), bounds) for each in (sample.driver, driver))
+    return bool((then & ~now).mean() > 0.05)
 
 
 def _statement(model: str, scenario: str | None, past: np.ndarray, variable: Variable) -> str:

@@ -46,7 +46,7 @@ def test_project_writes_scenarios_and_the_backtest(cli, record):
 def test_faults_are_one_line_and_write_nothing(cli, record, tmp_path, command):
     for arguments, cause in [
         ([record, "--variable", "tmaen"], "Did you mean 'tmean'"),
-        ([record, "--period", "1990-1992"], "3 usable years"),
+        ([record, "--period", "1990-1992"], "usable years"),
         ([record, "--out", record], "would overwrite the input"),
         (["absent.nc"], "no such file"),
     ]:

@@ -1,6 +1,7 @@
 import logging
 
 import numpy as np
+import pandas as pd
 import pymannkendall
 import pytest
 import xarray as xr
@@ -84,7 +85,7 @@ def test_a_station_with_few_years_gets_no_trend(cube):
 
 def test_partial_years_do_not_count(cube):
     field = cube(np.ones((6 + 9 * 12 + 3, 1, 1)), xr.date_range("1990-07", periods=117, freq="MS"))
-    with pytest.raises(ShortRecordError, match="9 usable years"):
+    with pytest.raises(ShortRecordError, match="under 10 usable years"):
         trend(field)
 
 
@@ -111,3 +112,12 @@ def test_chunks_and_laziness_change_nothing(cube, rng, monkeypatch, analyse):
     lazy = analyse(field.chunk(time=50, lat=17, lon=33))
     assert lazy.chunks
     xr.testing.assert_identical(lazy.compute(), expected)
+
+
+def test_a_record_of_one_season_keeps_its_years():
+    time = pd.date_range("1991-10", "2010-12", freq="MS")
+    in_season = time.month >= 10
+    values = np.where(in_season, 0.02 * time.year, np.nan)[:, None, None]
+    field = xr.DataArray(values, {"time": time, "lat": [1.0], "lon": [1.0]}, name="tmean")
+    found = trend(field.assign_coords(stations_reporting=("time", 10 * in_season)), by="month")
+    assert (found.years_used, found.slope.sel(month=11).item()) == (20, pytest.approx(0.02))

@@ -196,3 +196,16 @@ def test_bad_options_are_explained(warming_region, globe):
             project(field, **options)
     with pytest.raises(ShortRecordError):
         project(field[:100])
+
+
+def test_the_change_follows_the_trend_and_not_the_years_before_the_baseline():
+    values = 20 + 0.02 * elapsed(40) + 0.05 * noise(480, 1, 1) + np.zeros((4, 5))
+    values[:120] += 0.5 * noise(4, 5)
+    change = project(cube(values), analyse=False)[0].mean.change
+    # Starting from all forty years would leave a quarter of the early pattern in the change.
+    assert (change * noise(4, 5)).mean() < 0.02
+
+
+def test_a_trend_that_runs_into_a_limit_says_so():
+    field = cube(5 - 0.2 * elapsed(20) + 0.1 * noise(240, 2, 2), name="wind_speed", units="m s-1")
+    assert "limit" in project(field, future="2020-2030", analyse=False)[0].statement
