@@ -51,9 +51,7 @@ class Basemap:
         self.aspect = (self.north - self.south) / (width * self.squeeze)
         self.stride = -(-max(grid.elevation.shape) // MOST_CELLS_ACROSS)
         # Cut to their coasts, islands smaller than a cell would show no colour.
-        self.cut_to_outline = (
-            grid.outline is not None and grid.outline.area > grid.inside.sum() * grid.resolution**2 / 2
-        )
+        self.cut_to_outline = grid.outline is not None and not grid.is_scattered
         shapes = np.array([] if borders is None else list(borders), object)
         self._shapes = {
             "land": shapely.clip_by_rect(shapes, self.west - 1, self.south - 1, self.east + 1, self.north + 1),

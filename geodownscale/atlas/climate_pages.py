@@ -59,7 +59,7 @@ def _annual_cycle(sheet: Sheet, box: Box, chapter: Chapter, normals: xr.DataArra
     months, means = normals["month"].to_numpy(), facts.area_mean(normals)
     low, high = np.nanpercentile(cells[mapped], [5, 95], axis=1)
     axes.vlines(months[mapped], low, high, color=RULE, linewidth=7)
-    axes.plot(months, means, color=ACCENT, marker="o", markersize=3.5)
+    axes.plot(pd.Series(means, months).reindex(range(1, 13)), color=ACCENT, marker="o", markersize=3.5)
     axes.set_xticks(range(1, 13), [name[: 3 if box.width > 4.5 else 1] for name in words.MONTHS])
     axes.set_ylim(bottom=0 if variable.summed else None)
     return [

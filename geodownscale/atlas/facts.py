@@ -8,7 +8,7 @@ import shapely
 import xarray as xr
 
 from geodownscale.analysis.sen import sen_kendall
-from geodownscale.analysis.years import LEAST_SHARE
+from geodownscale.analysis.years import LEAST_SHARE, reporting_by_year
 from geodownscale.core.periods import Years
 from geodownscale.core.results import Maps, Projection, VariableMaps
 
@@ -72,7 +72,7 @@ def trend_years(result: VariableMaps) -> Years:
 def trend_series(result: VariableMaps, maps: Maps) -> pd.Series:
     """The regional series over the trend map's years, which leave out those in which few stations reported."""
     records, (first, last) = maps.stations.records[result.variable.name], trend_years(result)
-    reporting = records.count(axis=1).groupby(records.index.year).mean()
+    reporting = reporting_by_year(records.count(axis=1).to_numpy(), records.index)
     used = regional_series(result).loc[first:last].dropna()
     return used[reporting.reindex(used.index) >= LEAST_SHARE * reporting.max()]
 
@@ -112,15 +112,16 @@ def peak(field: xr.DataArray, result: VariableMaps, maps: Maps, highest: bool = 
     order = values.ravel()[known] * (-1 if highest else 1)
     best = np.argpartition(order, min(_CANDIDATES, len(known)) - 1)[:_CANDIDATES]
     rows, columns = np.unravel_index(known[best[np.argsort(order[best], kind="stable")]], values.shape)
-    first = shapely.contains_xy(grid.outline, grid.lon[columns], grid.lat[rows]).argmax()
+    first = 0 if grid.is_scattered else shapely.contains_xy(grid.outline, grid.lon[columns], grid.lat[rows]).argmax()
     row, column, inside = int(rows[first]), int(columns[first]), grid.inside
-    place = _COMPASS[_third(row, inside.sum(1))][_third(column, inside.sum(0))]
+    bands = _thirds(inside.sum(1))
+    place = _COMPASS[bands[row]][_thirds(inside[bands == bands[row]].sum(0))[column]]
     if result.zones is not None:
         holds = shapely.contains_xy(result.zones.geometry.to_numpy(), grid.lon[column], grid.lat[row])
         place += f" ({result.zones['zone'][holds].iloc[0]})" if holds.any() else ""
     return Peak(float(values[row, column]), place, {"lat": row, "lon": column})
 
 
-def _third(index: int, cells: np.ndarray) -> int:
-    """By area, so that a far island does not move the centre."""
-    return int(3 * (cells[:index].sum() + cells[index] / 2) / cells.sum())
+def _thirds(cells: np.ndarray) -> np.ndarray:
+    """Which third of the area each row or column lies in. So a far island does not move the centre."""
+    return (3 * (cells.cumsum() - cells / 2) / cells.sum()).astype(int).clip(max=2)

@@ -115,10 +115,11 @@ def records_page(sheet: Sheet, chapter: Chapter) -> None:
     availability_chart(stations, name, sheet.figure)
     present = stations.records[name].notna().to_numpy()
     reporting, used = present.sum(1), present.any(0)
+    fewest = f" Between {reporting.min():,} and {reporting.max():,} reported at any one time."
     sheet.notes(
         Heading("What it shows"),
         f"The {words.counted(used.sum(), 'station')} with records have {words.percent(present[:, used].mean())} of "
-        f"their possible values. Between {reporting.min():,} and {reporting.max():,} reported at any one time.",
+        f"their possible values.{fewest if reporting.min() < reporting.max() else ''}",
         "Gaps are filled from neighbouring stations, so that a station that opens or closes leaves no false trend.",
         "The table quality.csv lists every value that the checks dropped or doubted, with the reason.",
     )

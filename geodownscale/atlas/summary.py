@@ -1,6 +1,7 @@
 """A run in plain words, for the atlas, the web page and the terminal. Nothing here needs matplotlib."""
 
 import numpy as np
+import pandas as pd
 
 from geodownscale.atlas import facts
 from geodownscale.atlas import wording as words
@@ -37,13 +38,14 @@ def sections(result: VariableMaps, maps: Maps) -> dict[str, list[str]]:
 
 def in_brief(result: VariableMaps, maps: Maps) -> list[str]:
     """A few lines for the terminal."""
-    variable, errors = result.variable, result.validation.scores.set_index("method")["rmse"]
+    variable, errors = result.variable, result.validation.overall("rmse", result.method)
     low, high = (level(facts.peak(result.mean["value"], result, maps, top).value, variable) for top in (False, True))
     return [
         f"{result.mean_label}, {span(result.period)}: {low} to {high}",
-        f"  Held-out RMSE of a {words.STEP_WORDS[maps.stations.step]} value: {amount(errors[result.method], variable)} "
-        f"by {result.method}, {amount(errors[BASELINE_METHOD], variable)} by the nearest station.",
-        *(f"  {line}" for line in (result.validation.description, *result.left_out)),
+        f"  Held-out RMSE of a {words.STEP_WORDS[maps.stations.step]} value{_scope(errors)}: "
+        f"{amount(errors[result.method], variable)} by {result.method}, "
+        f"{amount(errors[BASELINE_METHOD], variable)} by the nearest station.",
+        *(f"  {line}" for line in (f"All methods compared: {result.validation.description}", *result.left_out)),
     ]
 
 
@@ -59,7 +61,7 @@ def climate(result: VariableMaps, maps: Maps) -> list[str]:
     if low != high:
         guessed = {(True, False): "the first is", (False, True): "the second is", (True, True): "both are"}
         caveat = f"; {guessed[low_guessed, high_guessed]} extrapolated" if low_guessed or high_guessed else ""
-        sentences.append(f"It ranged from {low} in the {low_place} to {high} in the {high_place}{caveat}.")
+        sentences.append(f"The cells ranged from {low} in the {low_place} to {high} in the {high_place}{caveat}.")
     months = np.array([]) if result.monthly_normals is None else facts.area_mean(result.monthly_normals)
     if np.isfinite(months).sum() == 12 and np.ptp(months) > 0:
         least, most = words.extreme_words(variable)
@@ -111,10 +113,13 @@ def _station_verdict(result: VariableMaps) -> list[str]:
     rising, falling, count = (0, 0, 0) if result.station_trends is None else facts.station_counts(result.station_trends)
     if not count:
         return []
-    return [
-        f"Of {words.counted(count, 'station')} with enough years, tested as a group, {rising or 'none'} "
-        f"{'show' if rising > 1 else 'shows'} a significant rise and {falling or 'none'} a significant fall."
+    stations = f"Of {words.counted(count, 'station')} with enough years, tested as a group,"
+    found = [
+        f"{number} {'shows' if number == 1 else 'show'} a significant {noun}"
+        for noun, number in (("rise", rising), ("fall", falling))
+        if number
     ]
+    return [f"{stations} {' and '.join(found) or 'none has a significant trend'}."]
 
 
 def _outlook(result: VariableMaps) -> list[str]:
@@ -177,17 +182,23 @@ def backtest_verdict(result: VariableMaps) -> list[str]:
 
 
 def accuracy(result: VariableMaps, maps: Maps) -> list[str]:
-    variable, scores, sentences = result.variable, result.validation.scores.set_index("method"), []
-    if np.isfinite(error := scores["rmse"].get(result.method, np.nan)):
-        plain = scores["rmse"].get(BASELINE_METHOD)
+    variable, method, sentences = result.variable, result.method, []
+    errors = result.validation.overall("rmse", method)
+    if np.isfinite(error := errors.get(method, np.nan)):
+        plain = errors.get(BASELINE_METHOD)
         beside = "" if plain is None else f", against {amount(plain, variable)} for copying the nearest station"
         sentences.append(
-            f"At stations hidden from the method ({words.method_name(result.method).lower()}), the typical error of a "
-            f"{words.STEP_WORDS[maps.stations.step]} value was {amount(error, variable)}{beside}."
+            f"At stations hidden from the method ({words.method_name(method).lower()}), the typical error of a "
+            f"{words.STEP_WORDS[maps.stations.step]} value{_scope(errors)} was "
+            f"{amount(error, variable)}{beside}."
         )
-        if "r2_station_means" in scores and scores["r2_station_means"][result.method] < LEAST_PATTERN_SKILL:
+        if result.validation.overall("r2_station_means", method)[method] < LEAST_PATTERN_SKILL:
             sentences.append("It explained little of how those stations' means differ, so local detail is doubtful.")
     return sentences + uncertainty(result)
+
+
+def _scope(errors: pd.Series) -> str:
+    return "" if errors.name == "rmse" else " over the whole record"
 
 
 def uncertainty(result: VariableMaps) -> list[str]:

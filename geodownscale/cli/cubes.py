@@ -72,9 +72,14 @@ def eof(
     options = given(kind=kind, units=units, period=period, modes=modes, by=by)
     with _working("eof", cube, out, scheduler) as (target, inputs):
         found = cubes.eof(inputs[0], variable, all_years=all_years, **options)
-        # One table cannot hold both the maps and their time series.
-        write(found[["pattern"]] if target.suffix.lower() == ".csv" else found, target, inputs=inputs)
-    print(f"{found.title}. {found.verdict}\nWrote {target}")
+        files = {target: found}
+        if target.suffix.lower() in (".csv", ".tif", ".tiff"):
+            # One table, or one raster, cannot hold both the maps and their time series.
+            series = found.drop_dims(["lat", "lon"]).to_dataframe().reset_index()
+            files = {target: found[["pattern"]], target.with_name(f"{target.stem}_series.csv"): series}
+        for path, data in files.items():
+            write(data, path, inputs=inputs)
+    print(f"{found.title}. {found.verdict}\nWrote {' and '.join(map(str, files))}")
 
 
 def project(

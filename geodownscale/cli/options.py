@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from geodownscale.io.bundled import examples
 
 _LIST_OPTIONS = {"--observations", "--variable", "--covariate", "--model", "--predictors", "--kind", "--units"}
 
@@ -54,16 +57,23 @@ Seed = Annotated[int | None, Option(metavar="N", help="Seeds all that is random.
 
 
 def spread_lists(arguments: list[str]) -> list[str]:
-    """Turn `--variable a b` into `--variable a --variable b`, which is all that Click reads."""
+    """Turn `--variable a b` into `--variable a --variable b`, which is all that Click reads. A project ends a list."""
     spread: list[str] = []
     option = None
     for argument in arguments:
         if argument.startswith("-"):
             option = argument if argument in _LIST_OPTIONS else None
         elif option and spread[-1] != option:
-            spread.append(option)
+            if _is_project(argument):
+                option = None
+            else:
+                spread.append(option)
         spread.append(argument)
     return spread
+
+
+def _is_project(argument: str) -> bool:
+    return argument.lower().endswith(".toml") or argument in examples() or Path(argument, "project.toml").is_file()
 
 
 def given(**options: object) -> dict:

@@ -13,9 +13,11 @@ from geodownscale.core.errors import InputError
 from geodownscale.core.periods import Seasons, Step, parse_seasons
 from geodownscale.core.variable import Variable
 
-# WMO-No. 1203: a monthly mean may lack up to 10 days, at most 4 in a row; a total may lack none.
+# WMO-No. 1203: a monthly mean may lack up to 10 days, at most 4 in a row. A total must be whole, so a few missing
+# days are estimated from the rest of the month; otherwise one lost day would cost a whole year.
 MOST_MISSING_DAYS = 10
 LONGEST_GAP_DAYS = 4
+MOST_ESTIMATED_DAYS = 3
 
 
 def step_of(field: xr.DataArray) -> Step:
@@ -38,7 +40,7 @@ def aggregate(
 ) -> xr.DataArray:
     """Totals (rain) or means (all else) by month, season or year. Dask-backed fields stay lazy.
 
-    Months follow the WMO rule above. Seasons and years need all their months, weighted by length.
+    A mean may lack ten days, and a total three. Seasons and years need all their months, weighted by length.
     Months and years are dated by their first day. Seasons gain a `season` dimension, and are dated
     1 January of the year in which they end. Periods without any time step are left out.
     """
@@ -84,11 +86,9 @@ def _whole_months(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, cou
 def _month_of_days(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, summed: bool) -> np.ndarray:
     absent = lengths[0] - len(values)
     total = values.sum(0, dtype=float)
-    if summed:
-        return total if absent == 0 else np.full_like(total, np.nan)
     gaps = np.isnan(values)
     if absent == 0 and (gaps[0] == gaps).all():
-        return total / len(values)
+        return total if summed else total / len(values)
     missing = np.ones((lengths[0], *values.shape[1:]), bool)
     missing[days - 1] = gaps
     long_gap = np.logical_and.reduce(
@@ -96,6 +96,8 @@ def _month_of_days(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, su
     )
     lacking = missing.sum(0)
     mean = np.nansum(values, 0, dtype=float) / np.maximum(lengths[0] - lacking, 1)
+    if summed:
+        return np.where(lacking > MOST_ESTIMATED_DAYS, np.nan, mean * lengths[0])
     return np.where((lacking > MOST_MISSING_DAYS) | long_gap.any(0), np.nan, mean)
 
 

@@ -40,6 +40,11 @@ class Grid:
         return np.isfinite(self.elevation)
 
     @property
+    def is_scattered(self) -> bool:
+        """Whether the region fills its cells only thinly, as small islands do."""
+        return self.outline is not None and self.outline.area < 0.6 * self.inside.sum() * self.resolution**2
+
+    @property
     def bounds(self) -> tuple[float, float, float, float]:
         """The west, south, east and north edges."""
         half = self.resolution / 2

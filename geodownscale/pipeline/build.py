@@ -83,10 +83,14 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
         variable = model.variable
         with clock("grid"):
             path = folder / "netcdf" / f"{variable.slug}_history.nc"
-            own = cube[[variable.slug]].assign_coords(stations_reporting=reporting(model.reporting))
+            own = (
+                cube[[variable.slug]]
+                .reset_coords(drop=True)
+                .assign_coords(stations_reporting=reporting(model.reporting))
+            )
             write(own.assign_attrs(title=f"Gridded {variable.label}"), path, inputs=settings.inputs)
         with clock("normals"):
-            history = stages.by_month_or_year(path, variable, model.reporting)
+            history = stages.by_month_or_year(path, model)
             result = stages.climate(model, history, validation, network, grid, settings)
         with clock("trend"):
             result = stages.with_trends(result, history, stations, settings)

@@ -18,7 +18,6 @@ from geodownscale.core.periods import parse_seasons
 from geodownscale.core.results import Validation, VariableMaps
 from geodownscale.core.settings import Settings
 from geodownscale.core.stations import Stations
-from geodownscale.core.variable import Variable
 from geodownscale.gridding import means
 from geodownscale.gridding.model import FieldModel
 from geodownscale.io.crs import check_crs
@@ -54,10 +53,11 @@ def expected_bytes(settings: Settings, stations: Stations, grid: Grid) -> int:
     return 4 * maps * grid.elevation.size * len(stations.variables)
 
 
-def by_month_or_year(path: Path, variable: Variable, counts: np.ndarray) -> xr.DataArray:
+def by_month_or_year(path: Path, model: FieldModel) -> xr.DataArray:
     """The written history, with days joined into months so that they are read only once."""
+    variable, counts = model.variable, model.reporting
     field = open_cube(path, variable.slug)
-    if field.attrs["step"] == "day" and field.sizes["time"] > 400:
+    if model.step == "day" and means.span_of(model).months:
         by_month = xr.DataArray(counts, {"time": field.time.to_numpy()}).resample(time="MS").mean()
         field = aggregate(field, "month").assign_coords(stations_reporting=reporting(by_month.round().to_numpy()))
         if field.nbytes > HELD_BYTES:
@@ -112,6 +112,8 @@ def with_eofs(result: VariableMaps, history: xr.DataArray) -> VariableMaps:
 
 
 def with_projections(result: VariableMaps, history: xr.DataArray, settings: Settings) -> VariableMaps:
+    if result.monthly_normals is not None and result.annual is None:
+        return replace(result, left_out=[*result.left_out, "Projections are left out: the record has no whole year."])
     options: dict[str, Any] = {"future": settings.future, "baseline": settings.baseline, "seed": settings.seed}
     options |= {"model": settings.model} if settings.model else {}
     options |= {"warming": read_warming(settings.warming)} if settings.warming is not None else {}

@@ -30,7 +30,8 @@ def test_agrees_with_pandas_whatever_the_chunks(chunk, to, name):
         ("tmean", range(0, 22, 2), False),
         ("tmean", range(4), True),
         ("tmean", range(26, 31), False),
-        ("prcp", [3], False),
+        ("prcp", [3, 4, 20], True),
+        ("prcp", [3, 8, 12, 20], False),
         ("prcp", range(31), False),
     ],
 )
@@ -38,7 +39,7 @@ def test_the_wmo_rule_decides_partial_months(name, missing, counts):
     field = series(name, np.where(np.isin(np.arange(len(DAYS)), missing), np.nan, 2))
     for gappy in (field, field.dropna("time")):
         january = aggregate(gappy, "month").reindex(time=DAYS[:1])
-        assert_allclose(january, 2 if counts else np.nan)
+        assert_allclose(january, (62 if name == "prcp" else 2) if counts else np.nan)
 
 
 def test_two_calendar_years_hold_one_whole_winter():
@@ -67,6 +68,13 @@ def test_seasons_and_years_as_typed():
         "temp_anomaly": "other",
         "u_wind": "other",
         "terrain": "other",
+        "precip_mm_day": "rain",
+        "rain_24_hours": "rain",
+        "PRECTOTCORR": "rain",
+        "precipitable_water": "non-negative",
+        "temp_day": "temperature",
+        "wind_chill": "temperature",
+        "probe_temp": "temperature",
         "specific_humidity": "non-negative",
     }.items(),
 )

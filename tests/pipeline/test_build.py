@@ -8,6 +8,8 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import geodownscale as gd
+from geodownscale.cli.options import spread_lists
+from geodownscale.pipeline.build import compute_maps
 
 from ..fixtures.networks import months, network, saved, scattered, temperatures
 
@@ -109,3 +111,31 @@ def test_validate_and_points_write_their_tables(fiji, cli, tmp_path):
     series = pd.read_csv(tmp_path / "series.csv", dtype={"station": str})
     assert list(series.columns) == ["station", "date", "tmean", "tmean_low", "tmean_high"]
     assert (series.station[0], series.date[0], len(series)) == ("007", "1991-01-01", 300)
+
+
+def test_daily_rain_of_one_season_gives_its_total_despite_a_lost_day(tmp_path):
+    sites, dates = scattered(6), pd.date_range("2001", "2012-12-31")
+    kept = dates.month.isin([6, 7, 8, 9]) & ~((dates.month == 7) & (dates.day == 4))
+    rain = np.where(kept[:, None], np.random.default_rng(0).uniform(2, 4, (len(dates), 6)), np.nan)
+    saved(network(sites, dates, rain=rain), tmp_path)
+    settings = gd.Settings(
+        observations=tmp_path / "records.csv", stations=tmp_path / "stations.csv", units="mm", resolution=1
+    )
+    (result,) = compute_maps(settings, tmp_path).variables
+    assert result.mean_label == "Mean rainfall in June to September"
+    assert_allclose(result.method_means.mean(["lat", "lon"]), 3 * 122, rtol=0.02)
+    assert not result.projections and "no whole year" in result.left_out[-1]
+
+
+def test_a_signed_variable_is_not_cut_off_at_zero(tmp_path):
+    sites, dates = scattered(6), months(24)
+    files = saved(network(sites, dates, wind=temperatures(sites, dates) - 22), tmp_path)[1:4:2]
+    with pytest.raises(gd.InputError, match="--kind other"):
+        gd.load_stations(*files, "wind")
+    assert gd.load_stations(*files, "wind", kind="other").records["wind"].min(axis=None) < 0
+
+
+@pytest.mark.parametrize("project", ["nepal.toml", "bangladesh"])
+def test_a_project_may_follow_a_list(project):
+    spread = spread_lists(["build-maps", "--variable", "a", "b", project])
+    assert spread == ["build-maps", "--variable", "a", "--variable", "b", project]

@@ -138,7 +138,7 @@ def test_a_grid_is_not_taken_for_stations(tmp_path):
         ('station,date,tmax\na,2001-01-01,1\n"a,2001-01-02,2\na,2001-01-03,1\n', "a.csv", "row 3 opens a quotation"),
         ('date,tmax,note\n2001-01-01,1,"wet\n2001-01-02,2,\n2001-01-03,1,dry"\n', "a.csv", "row 2 opens a quotation"),
         ("date tmax tmin\n2001-01-01 5 1\n2001-01-02   1\n2001-01-03 5 1\n", "a.txt", "row 3 has too few cells"),
-        (gzip.compress(b"date,tmax\n" * 99)[:30], "a.csv.gz", "cannot be read"),
+        (gzip.compress(b"date,tmax\n" * 99, mtime=0)[:30], "a.csv.gz", "cannot be read"),
         (b"PK\x03\x04\x00", "a.csv", "not a text table"),
         ("not a line\n", "a.dly", "row 1 is not a GHCN-Daily line"),
         *[("words", f"a.{suffix}", "cannot be read") for suffix in ("xlsx", "parquet", "nc", "gpkg", "zip")],

@@ -146,7 +146,7 @@ def choose(
     if headings:
         raise InputError(
             f"{passed_over[0]} has no variable '{name}'; there are: {listing(headings)}."
-            + nearest_spelling(name, headings)
+            + (" Part several names with spaces." if "," in name else nearest_spelling(name, headings))
         )
     subject = _subject(tables[0], by_name=True)
     holds = f"seems to hold {subject.label}" if subject else "does not say what it holds"

@@ -37,7 +37,7 @@ function facts(place) {
   };
   return [
     ...fact("mean", "", false, flag("extrapolated")),
-    ...fact("trend_slope", "", true, flag("trend_significant")),
+    ...fact("trend_slope", "", true, flag("trend_significant"), !isCell(place) && "the mean of the cells' trends, not the trend of their mean"),
     ...state.variable.scenarios.flatMap(({ suffix }) => fact("projected_change", suffix, true)),
   ];
 }
