@@ -213,7 +213,7 @@ class Panel:
 
     def _haloed(self, x: float, y: float, text: str, size: float) -> None:
         # Text with a path effect is drawn as outlines, so a plain copy on top keeps it searchable.
-        halo = [withStroke(linewidth=1.8, foreground=(1, 1, 1, 0.85))]
+        halo = [withStroke(linewidth=2.4, foreground="white")]
         self.sheet.text(x, y, text, size, ha="center", color="none", path_effects=halo, gid="halo")
         self.sheet.text(x, y, text, size, ha="center")
 

@@ -45,7 +45,10 @@ def in_brief(result: VariableMaps, maps: Maps) -> list[str]:
         f"  Held-out RMSE of a {words.STEP_WORDS[maps.stations.step]} value{_scope(errors)}: "
         f"{amount(errors[result.method], variable)} by {result.method}, "
         f"{amount(errors[BASELINE_METHOD], variable)} by the nearest station.",
-        *(f"  {line}" for line in (f"All methods compared: {result.validation.description}", *result.left_out)),
+        *(
+            f"  {line}"
+            for line in (f"Every method is in validation.csv. {result.validation.description}", *result.left_out)
+        ),
     ]
 
 

@@ -6,6 +6,7 @@ A problem reads "kind of problem: detail". The summary counts by the part before
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from geodownscale.core.periods import Years
@@ -65,6 +66,8 @@ def summary(stations: Stations) -> list[str]:
         f"{_counted(len(stations.sites), 'station')}, by {stations.step}, {dates[0]:{shown}} to {dates[-1]:{shown}}. "
         f"Values present: {filled}."
     ]
+    if silent := int(np.all([table.isna().all(axis=1) for table in stations.records.values()], 0).sum()):
+        lines[0] += f" No station reports on {_counted(silent, stations.step)}."
     for action, opening in (("dropped", "Dropped"), ("kept", "Kept, but noted")):
         problems = findings.problem[findings.action == action].value_counts()
         counts = problems.groupby(lambda problem: problem.partition(":")[0]).sum().sort_values(ascending=False)
