@@ -63,11 +63,29 @@ class Regression:
 
         predicted = np.empty((len(values), len(targets)), "float32")
         with config_context(assume_finite=True, skip_parameter_validation=True):
+            model = _Forest(inputs, self.seed) if self.method == "rf" else estimator(self.method, self.seed)
             for step, row in enumerate(values):
-                predicted[step] = (
-                    estimator(self.method, self.seed).fit(inputs, row).predict(targets) if np.ptp(row) else row[0]
-                )
+                predicted[step] = model.fit(inputs, row).predict(targets) if np.ptp(row) else row[0]
         return predicted
+
+
+class _Forest:
+    """A seeded forest draws the same samples at every step. Regrowing its trees spares the cost of making them anew."""
+
+    def __init__(self, inputs: np.ndarray, seed: int) -> None:
+        forest = estimator("rf", seed).fit(inputs, np.zeros(len(inputs)))
+        self.trees = forest.estimators_
+        self.weights = [np.bincount(rows, minlength=len(inputs)).astype(float) for rows in forest.estimators_samples_]
+
+    def fit(self, inputs: np.ndarray, values: np.ndarray) -> Self:
+        inputs = np.ascontiguousarray(inputs, "float32")
+        for tree, weights in zip(self.trees, self.weights, strict=True):
+            tree.fit(inputs, values, weights, check_input=False)
+        return self
+
+    def predict(self, targets: np.ndarray) -> np.ndarray:
+        targets = np.ascontiguousarray(targets, "float32")
+        return sum(tree.predict(targets, check_input=False) for tree in self.trees) / len(self.trees)
 
 
 def estimator(method: str, seed: int) -> Any:

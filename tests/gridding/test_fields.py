@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 import geodownscale as gd
 from geodownscale.gridding import cube
@@ -97,14 +97,13 @@ def test_the_minimum_never_exceeds_the_maximum(cells):
     assert ((fields.tmin_low <= fields.tmin) & (fields.tmax <= fields.tmax_high)).all()
 
 
-def test_gbr_is_scikit_learns_on_position_and_elevation():
+@pytest.mark.parametrize("method, trees", [("gbr", GradientBoostingRegressor), ("rf", RandomForestRegressor)])
+def test_the_trees_are_scikit_learns_on_position_and_elevation(method, trees):
     sites, dates = scattered(25), months(2)
     values = temperatures(sites, dates)
-    expected = [
-        GradientBoostingRegressor(random_state=0).fit(sites[:20], row[:20]).predict(sites[20:]) for row in values
-    ]
+    expected = [trees(random_state=0).fit(sites[:20], row[:20]).predict(sites[20:]) for row in values]
     assert_allclose(
-        at(network(sites[:20], dates, tmean=values[:, :20]), sites[20:], "tmean", method="gbr")[0], expected, atol=1e-3
+        at(network(sites[:20], dates, tmean=values[:, :20]), sites[20:], "tmean", method=method)[0], expected, atol=1e-3
     )
 
 
