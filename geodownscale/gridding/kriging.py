@@ -40,7 +40,8 @@ class Kriging:
         self.absent_ = records.isna().to_numpy()
         self.months_ = np.unique(records.index.year * 12 + records.index.month, return_inverse=True)[1]
         self.seasons_ = seasonal_basis(records.index, self.step, self.harmonics)
-        self.completed_ = self._fit_parts(sites, records)
+        # Readings stay to the last bit, as rounding alone changes how a forest breaks its ties.
+        self.completed_ = np.where(self.absent_, self._fit_parts(sites, records), records)
         self._size_anomalies(records.index.month.to_numpy())
         self._calibrate(self._calibration_steps())
         return self
