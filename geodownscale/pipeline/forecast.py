@@ -24,6 +24,7 @@ from geodownscale.io.predictors import holds_grid, on_real_dates, read_predictor
 from geodownscale.io.provenance import made_by
 from geodownscale.io.stations import read_stations
 from geodownscale.io.write import write
+from geodownscale.pipeline.cluster import computing_on
 from geodownscale.pipeline.forecast_map import mapped, prepare_grid
 from geodownscale.quality.checks import check_stations
 from geodownscale.quality.findings import position_warnings
@@ -113,7 +114,7 @@ def forecast(
         raise InputError("Name the daily records with --observations FILE.")
     listed = _fetched(stations, "--stations")
     inputs = [each for each in (*sources, *listed, *outside, region, dem) if isinstance(each, str | Path)]
-    with nullcontext() if out is None else output_folder(out, inputs=inputs) as folder:
+    with nullcontext() if out is None else output_folder(out, inputs=inputs) as folder, computing_on():
         with task("Reading the records"):
             if holds_grid(sources[0]):
                 network, only = as_stations(_field(sources, variable, kind, units), point, box)
