@@ -85,7 +85,7 @@ class _Forest:
 
     def predict(self, targets: np.ndarray) -> np.ndarray:
         targets = np.ascontiguousarray(targets, "float32")
-        return sum(tree.predict(targets, check_input=False) for tree in self.trees) / len(self.trees)
+        return np.asarray(sum(tree.predict(targets, check_input=False) for tree in self.trees)) / len(self.trees)
 
 
 def estimator(method: str, seed: int) -> Any:
