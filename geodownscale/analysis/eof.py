@@ -89,19 +89,12 @@ def decompose(
 
 
 def _triangle(weighted: xr.DataArray) -> np.ndarray:
-    """R of the QR factorisation of the (cell, basis) matrix, merged in an order that the tiles alone decide."""
-    from dask import delayed
+    """R of the QR factorisation of the (cell, basis) matrix, by dask's out-of-core method. Empty cells add nothing."""
+    import dask.array as da
 
-    merge = delayed(_merged)
-    factors = [merge(tile) for tile in weighted.data.to_delayed().ravel()]
-    while len(factors) > 1:
-        factors = [merge(*factors[start : start + 4]) for start in range(0, len(factors), 4)]
-    return factors[0].compute()
-
-
-def _merged(*blocks: np.ndarray) -> np.ndarray:
-    rows = np.concatenate([block.reshape(-1, block.shape[-1]) for block in blocks])
-    return np.asarray(np.linalg.qr(rows[~np.isnan(rows).any(1)], "r"))
+    rows, columns, count = weighted.shape
+    cells = da.reshape_blockwise(weighted.fillna(0).data, (rows * columns, count))
+    return da.linalg.tsqr(cells)[1].compute()
 
 
 def _independent(samples: np.ndarray) -> float:

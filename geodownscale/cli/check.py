@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from geodownscale.cli import options
+from geodownscale.core.errors import InputError
 
 
 def check(
@@ -25,22 +26,12 @@ def check(
     ] = None,
 ) -> None:
     """Read the stations and report what is wrong or doubtful."""
-    from geodownscale.core.errors import InputError
-    from geodownscale.pipeline.stations import check as check_files
+    settings = options.given(**locals())
+    from geodownscale.pipeline import stations as pipeline
 
     if not observations:
         raise InputError("Name the station records with --observations FILE.")
-    settings = options.given(
-        kind=kind,
-        units=units,
-        date_order=date_order,
-        period=period,
-        region=region,
-        dem=dem,
-        qc=qc,
-        homogenize=homogenize,
-    )
-    check_files(observations, stations, variable, out=out, **settings)
+    pipeline.check(**settings)
 
 
 COMMANDS = [check]
