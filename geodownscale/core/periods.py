@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+import numpy as np
+
 from geodownscale.core.errors import InputError
 
 Step = Literal["day", "month", "year"]
@@ -10,6 +12,11 @@ Years = tuple[int, int]
 Seasons = dict[str, tuple[int, ...]]
 
 DEFAULT_SEASONS: Seasons = {"DJF": (12, 1, 2), "MAM": (3, 4, 5), "JJA": (6, 7, 8), "SON": (9, 10, 11)}
+
+
+def next_period(dates: np.ndarray) -> np.ndarray:
+    """The day, month or year after each, whichever is the dates' own unit."""
+    return (dates.astype("int64") + 1).astype(dates.dtype)
 
 
 def parse_years(span: str | int | Years | None, option: str = "--period") -> Years | None:

@@ -20,7 +20,8 @@ class Calibration:
 
         # Half an event and half a non-event at the mean score keep the fit finite when one class is absent.
         x, y = np.r_[score, [score.mean()] * 2].astype(float), np.r_[happened, 0, 1]
-        curve = LogisticRegression(C=100).fit(x[:, None], y, np.r_[np.ones(len(score)), 0.5, 0.5])
+        # Heavy weights make the default penalty slight.
+        curve = LogisticRegression().fit(x[:, None], y, 100 * np.r_[np.ones(len(score)), 0.5, 0.5])
         self.slope, self.intercept = curve.coef_.item(), curve.intercept_.item()
 
     def __call__(self, score: np.ndarray) -> np.ndarray:

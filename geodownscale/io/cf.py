@@ -10,6 +10,7 @@ import xarray as xr
 
 from geodownscale import __version__
 from geodownscale.core.grid import LAT_ATTRS, LON_ATTRS
+from geodownscale.core.periods import next_period
 
 _WGS84 = {
     "long_name": "coordinate reference system",
@@ -86,7 +87,9 @@ def _with_time_bounds(data: xr.Dataset) -> xr.Dataset:
         return data
     starts = data.time.to_numpy().astype(f"datetime64[{_STEPS[stepped[0].attrs['step']]}]")
     data.time.attrs["bounds"] = "time_bounds"
-    return data.assign_coords(time_bounds=(("time", "bounds"), np.c_[starts, starts + 1].astype("datetime64[s]")))
+    return data.assign_coords(
+        time_bounds=(("time", "bounds"), np.c_[starts, next_period(starts)].astype("datetime64[s]"))
+    )
 
 
 def _name_distinctly(data: xr.Dataset, bounds: set) -> None:

@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from geodownscale.core.colours import Style
+from geodownscale.core.periods import next_period
 
 # QGIS drops comments when it saves a style, so this marks the files that nobody has changed there.
 _MARK = "<!-- Written by geodownscale -->"
@@ -29,7 +30,7 @@ def spans(dates: Sequence[str]) -> list[tuple[str, str]]:
     if not dates:
         return []
     starts = np.array(dates, "datetime64")
-    begins, ends = (np.datetime_as_string(each, "s", "UTC") for each in (starts, starts + 1))
+    begins, ends = (np.datetime_as_string(each, "s", "UTC") for each in (starts, next_period(starts)))
     return list(zip(begins, ends, strict=True))
 
 

@@ -79,9 +79,9 @@ def test_awkward_networks_give_finite_bounded_fields(method, cells):
     rain = [[1, 2, 0, 100, 0], [0, 0, 0, 0, 0], [1, np.nan, 3, 4, 2], [np.nan] * 5]
     stations = network(pd.DataFrame(places, list("abcde")), DAYS[:4], prcp=rain, humidity=100 - np.array(rain))
     fields = gd.grid(stations, cells, method=method, intervals=True).compute()
-    assert fields.isel(time=slice(3)).to_array().notnull().all()
-    assert fields.isel(time=3).to_array().isnull().all()
-    assert fields.to_array().min() >= 0
+    assert fields.isel(time=slice(3)).to_dataarray().notnull().all()
+    assert fields.isel(time=3).to_dataarray().isnull().all()
+    assert fields.to_dataarray().min() >= 0
     assert fields.humidity_high.max() <= 100
     assert (fields.prcp[1] == 0).all()
     assert_array_equal(fields.stations_reporting, [5, 5, 4, 0])

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geodownscale.core.errors import InputError
-from geodownscale.core.periods import Step
+from geodownscale.core.periods import Step, next_period
 from geodownscale.core.variable import Variable
 from geodownscale.io.records import cells, dates
 from geodownscale.io.records.choices import Choice
@@ -183,7 +183,7 @@ def _drop_short_months(readings: Readings, days: np.ndarray, placed: np.ndarray,
     from geodownscale.core.calendar import MOST_MISSING_DAYS
 
     months = np.where(placed, readings.seconds, 0).astype("M8[s]").astype("M8[M]")
-    lacking = ((months + 1).astype("M8[D]") - months.astype("M8[D]")).astype(int) - days
+    lacking = (next_period(months).astype("M8[D]") - months.astype("M8[D]")).astype(int) - days
     if 2 * np.count_nonzero(lacking[placed] == 0) > np.isfinite(lacking[placed]).sum():
         short = placed & (lacking > (0 if variable.summed else MOST_MISSING_DAYS)) & np.isfinite(readings.values)
         readings.drop(short, [f"incomplete month: only {count:.0f} days" for count in days[short]])

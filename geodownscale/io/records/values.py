@@ -3,7 +3,7 @@
 import numpy as np
 
 from geodownscale.core.errors import InputError
-from geodownscale.core.periods import Step
+from geodownscale.core.periods import Step, next_period
 from geodownscale.core.units import convert, per_second
 from geodownscale.core.variable import Variable
 from geodownscale.io.records.dates import DAY
@@ -116,7 +116,7 @@ def _length(seconds: np.ndarray, step: Step) -> np.ndarray | int:
     if step == "day":
         return DAY
     periods = seconds.astype("M8[s]").astype("M8[M]" if step == "month" else "M8[Y]")
-    return ((periods + 1).astype("M8[s]") - periods.astype("M8[s]")).astype(int)
+    return (next_period(periods).astype("M8[s]") - periods.astype("M8[s]")).astype(int)
 
 
 def _misfit(values: np.ndarray, variable: Variable, step: Step, stated: bool) -> str | None:
