@@ -49,6 +49,13 @@ def _change_key(chapter: Chapter) -> Key:
     return stipple_key("the 90% range of the change excludes zero", dotted)
 
 
+def _why_even(change: np.ndarray) -> str | None:
+    """A map of one colour would otherwise look like a fault."""
+    known = change[np.isfinite(change)]
+    is_even = len(known) > 1 and np.ptp(known) < 0.1 * np.abs(known).max()
+    return "The change is much the same everywhere: later years confirmed little local detail." if is_even else None
+
+
 def projection_page(sheet: Sheet, chapter: Chapter) -> None:
     (projection,) = chapter.result.projections
     sheet.subtitle(_compared(projection) + (f", under {projection.scenario}" if projection.scenario else ""))
@@ -61,7 +68,7 @@ def projection_page(sheet: Sheet, chapter: Chapter) -> None:
     body = chapter.base.body(sheet, 2, own_bars=True)
     separate_maps(sheet, chapter.base, body, fields)[1].stipple(_clear_change(chapter, projection), scale(change))
     shows = " ".join(expectation(projection, chapter.result))
-    sheet.notes(Heading("What it shows"), shows, _change_key(chapter), *caveats(chapter))
+    sheet.notes(Heading("What it shows"), shows, _why_even(change), _change_key(chapter), *caveats(chapter))
 
 
 def scenario_means_page(sheet: Sheet, chapter: Chapter) -> None:
@@ -133,6 +140,7 @@ def projected_trend_page(sheet: Sheet, chapter: Chapter) -> None:
     sheet.notes(
         Heading(words.in_units("At a typical place", words.change_units(chapter.variable))),
         Table(("", "Per decade", "Significant"), rows),
+        _why_even(slopes[0]),
         Heading("How to read it"),
         "Each simulated future has its own run of high and low years, which can hide a real trend over a short span.",
         stipple_key("significant in most futures", any((share > 50).any() for share in shares)),
