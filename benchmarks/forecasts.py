@@ -5,7 +5,6 @@
 Without a name it runs every section, which takes about six minutes on one core.
 """
 
-import os
 import sys
 import time
 from contextlib import nullcontext
@@ -13,13 +12,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
+from networks import REAL
 
 from geodownscale import forecast
 from geodownscale.atlas.forecast_report.summary import score_table
 from geodownscale.forecasting.learners import Prepared
 
-DATA = Path(os.environ.get("GEODOWNSCALE_TEST_DATA", Path(__file__).parents[2] / "shared"))
-AUSTRALIA, TELANGANA, INDIA = (DATA / "forecast" / name for name in ("australia", "telangana", "north-india"))
+AUSTRALIA, TELANGANA, INDIA = (REAL.parent / "forecast" / name for name in ("australia", "telangana", "north-india"))
 
 WEATHER_AUS = {
     "observations": AUSTRALIA / "weatherAUS.csv.gz",
@@ -58,8 +57,8 @@ SECTIONS = {
         "predictors": [INDIA / f"{name}.csv" for name in ("nino_oisst_weekly", "dmi_monthly", "mjo_rmm_daily")],
         "explain": True,
     },
-    "catalonia": network(DATA / "networks" / "catalonia", "prcp", "2018-01-01") | {"above": 1},
-    "croatia": network(DATA / "networks" / "croatia", "tmean", "2008-10-01"),
+    "catalonia": network(REAL / "catalonia", "prcp", "2018-01-01") | {"above": 1},
+    "croatia": network(REAL / "croatia", "tmean", "2008-10-01"),
 }
 
 

@@ -61,7 +61,9 @@ class Chapter:
         trends = [self.result.trend, *(each.trend for each in self.result.projections)]
         slopes = [10 * self.base.thinned(each["slope"]) for each in trends if each is not None]
         own = self.result.station_trends
-        return self.rate_scale(slopes, 0 if own is None else 10 * own["slope"].abs().quantile(0.8))
+        reach = 0 if own is None else 10 * own["slope"].abs().quantile(0.8)
+        label = in_units("Trend", rate_units(self.variable))
+        return scale_for(slopes, self.variable.change_palette, label, diverging=True, classes=20, reach=reach)
 
     @cached_property
     def projected_change_scale(self) -> Scale:
@@ -84,11 +86,6 @@ class Chapter:
 
     def change_scale(self, fields: list[Any], label: str, reach: float = 0) -> Scale:
         label = in_units(label, change_units(self.variable))
-        return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20, reach=reach)
-
-    def rate_scale(self, fields: list[Any], reach: float) -> Scale:
-        """For slopes per decade."""
-        label = in_units("Trend", rate_units(self.variable))
         return scale_for(fields, self.variable.change_palette, label, diverging=True, classes=20, reach=reach)
 
     def at_stations(self, values: pd.DataFrame) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def _measures(chapter: Chapter) -> list[Measure]:
         scale = chapter.projected_change_scale.opened_for([change])
         centre = {name: xr.DataArray(values) for name, values in zip(("lon", "lat"), _centres(chapter).T, strict=True)}
         there = first.mean.sel(centre, method="nearest")
-        clear = pd.Series(((there["change_low"] > 0) | (there["change_high"] < 0)).to_numpy())
+        clear = pd.Series(facts.clear_change(there).to_numpy())
         title = words.in_units(f"Change by {words.span(first.future)}", first.scenario or "")
         found.append(Measure(title, change, scale, decimals, clear, ~clear))
     return found

@@ -57,6 +57,11 @@ def half_range(mean: xr.Dataset) -> xr.DataArray:
     return (mean["high"] - mean["low"]) / 2
 
 
+def clear_change(mean: xr.Dataset) -> xr.DataArray:
+    """Where the 90% range of a projected change excludes zero."""
+    return (mean["change_low"] > 0) | (mean["change_high"] < 0)
+
+
 def regional_series(result: VariableMaps) -> pd.Series:
     """The area-weighted value of each year, with NaN for the years that have none."""
     assert result.annual is not None

@@ -40,8 +40,7 @@ def _compared(projection: Projection) -> str:
 
 
 def _clear_change(chapter: Chapter, projection: Projection) -> np.ndarray:
-    low, high = (chapter.base.thinned(projection.mean[end]) for end in ("change_low", "change_high"))
-    return (low > 0) | (high < 0)
+    return chapter.base.thinned(facts.clear_change(projection.mean)) > 0
 
 
 def _change_key(chapter: Chapter) -> Key:

@@ -85,19 +85,19 @@ def _whole_months(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, cou
 
 def _month_of_days(values: np.ndarray, days: np.ndarray, lengths: np.ndarray, summed: bool) -> np.ndarray:
     absent = lengths[0] - len(values)
-    total = values.sum(0, dtype=float)
     gaps = np.isnan(values)
     if absent == 0 and (gaps[0] == gaps).all():
+        total = values.sum(0, dtype=float)
         return total if summed else total / len(values)
     missing = np.ones((lengths[0], *values.shape[1:]), bool)
     missing[days - 1] = gaps
-    long_gap = np.logical_and.reduce(
-        [missing[lag : lag - LONGEST_GAP_DAYS or None] for lag in range(LONGEST_GAP_DAYS + 1)]
-    )
     lacking = missing.sum(0)
     mean = np.nansum(values, 0, dtype=float) / np.maximum(lengths[0] - lacking, 1)
     if summed:
         return np.where(lacking > MOST_ESTIMATED_DAYS, np.nan, mean * lengths[0])
+    long_gap = np.logical_and.reduce(
+        [missing[lag : lag - LONGEST_GAP_DAYS or None] for lag in range(LONGEST_GAP_DAYS + 1)]
+    )
     return np.where((lacking > MOST_MISSING_DAYS) | long_gap.any(0), np.nan, mean)
 
 

@@ -72,7 +72,7 @@ class Kriging:
         """Set `normals_` and `anomalies_`, and return the records with their gaps filled."""
         by_height = self.lapse_rate * sites["elevation"].to_numpy()
         values = records.to_numpy() - by_height
-        rough = self._roughly_completed(values)
+        [rough] = self._roughly_completed(values)
         kriger = self._anomaly_kriger(rough - self.seasons_ @ self._normals_of(rough), np.ones(len(values), bool))
         filled = complete(values, kriger.precision, self.seasons_, start=rough)
         normals = self._normals_of(filled)
@@ -81,8 +81,9 @@ class Kriging:
         self.anomalies_ = Surfaces(kriger, filled - self.seasons_ @ normals)
         return filled + by_height
 
-    def _roughly_completed(self, values: np.ndarray) -> np.ndarray:
-        return complete(values, Kriger(self.stations_, learn(self.stations_)).precision, self.seasons_, tolerance=3e-3)
+    def _roughly_completed(self, *tables: np.ndarray) -> list[np.ndarray]:
+        precision = Kriger(self.stations_, learn(self.stations_)).precision
+        return [complete(values, precision, self.seasons_, tolerance=3e-3) for values in tables]
 
     def _normals_of(self, filled: np.ndarray) -> np.ndarray:
         return self.seasons_.T @ filled / len(filled)

@@ -45,10 +45,10 @@ class FieldModel:
         self.sites = sites[present.any(0)]
         self._rows = np.where(self.reporting > 0, np.cumsum(self.reporting > 0) - 1, -1)
         lapse_rate = _plain_lapse_rate(sites, records) if variable.kind == "other" else variable.lapse_rate
-        # Normals and anomalies do not cancel exactly, which would leave snow in a summer without any.
-        self._all_zero = (
-            (variable.kind == "non-negative") & (self.reporting >= MIN_STATIONS) & ~records.gt(0).any(axis=1).to_numpy()
-        )
+        self._all_zero = np.zeros(len(records), bool)
+        if variable.kind == "non-negative":
+            # Normals and anomalies do not cancel exactly, which would leave snow in a summer without any.
+            self._all_zero = (self.reporting >= MIN_STATIONS) & ~records.gt(0).any(axis=1).to_numpy()
         self.kriging = (RainKriging if variable.summed else Kriging)(step, lapse_rate)
         # NumPy's and SciPy's thread pools fight over the many small matrices of the likelihood.
         with threadpool_limits(1, "blas"):

@@ -65,8 +65,9 @@ class RainKriging(Kriging):
 
     def _roughly_filled(self, values: np.ndarray) -> np.ndarray:
         """Square roots share out a gauge's missing rain best, but fall short in total, which would fake a trend."""
-        shares = np.square(self._roughly_completed(np.sqrt(values)).clip(0)) * self.absent_
-        totals = (self._roughly_completed(values) * self.absent_).sum(0).clip(0)
+        roots, amounts = self._roughly_completed(np.sqrt(values), values)
+        shares = np.square(roots.clip(0)) * self.absent_
+        totals = (amounts * self.absent_).sum(0).clip(0)
         return np.where(self.absent_, shares * totals / (shares.sum(0) + 1e-9), values)
 
     def _usual_size_weight(self, freedom: np.ndarray) -> np.ndarray:

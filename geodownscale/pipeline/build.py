@@ -21,6 +21,7 @@ from geodownscale.io.project import read_project, with_local_files
 from geodownscale.io.regions import borders, read_zones
 from geodownscale.io.run_record import Stopwatch, write_run_record
 from geodownscale.io.staging import readable_size, require_room
+from geodownscale.io.warming import read_warming
 from geodownscale.io.write import write
 from geodownscale.pipeline import stages
 from geodownscale.pipeline.cluster import computing_on
@@ -64,10 +65,11 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
         stations = load_stations(settings.observations, settings.stations, settings.variable, **reading, **place)
         grid = make_grid(**place, stations=stations, resolution=settings.resolution)
         zones = None if settings.zones is None else read_zones(settings.zones)
-        stages.check_options(settings, stations, grid)
+        warming = None if settings.warming is None else read_warming(settings.warming)
+        stages.check_options(settings, stations, grid, warming)
         network = Network(stations, grid, settings.covariate, seed=settings.seed)
     variables = stations.variables.values()
-    nbytes = stages.expected_bytes(settings, stations, grid)
+    nbytes = stages.expected_bytes(settings, stations, grid, warming)
     log.info(f"Mapping {len(grid.lat)} x {len(grid.lon)} cells; the results will take about {readable_size(nbytes)}.")
     require_room(folder, nbytes)
 
@@ -97,7 +99,7 @@ def compute_maps(settings: Settings, folder: Path, clock: Stopwatch | None = Non
         with clock("eof"):
             result = stages.with_eofs(result, history)
         with clock("project"):
-            result = stages.with_projections(result, history, settings)
+            result = stages.with_projections(result, history, settings, warming)
         if zones is not None:
             with clock("zones"):
                 from geodownscale.analysis.zones import summarise_zones

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from geodownscale.analysis import trend as trends
@@ -22,7 +23,6 @@ from geodownscale.gridding import means
 from geodownscale.gridding.model import FieldModel
 from geodownscale.io.crs import check_crs
 from geodownscale.io.cubes import open_cube
-from geodownscale.io.warming import read_warming
 from geodownscale.io.write import write
 from geodownscale.pipeline.fitting import Network
 from geodownscale.pipeline.maps import reporting
@@ -34,19 +34,18 @@ _OTHER_MAPS = 100
 _MAPS_A_FUTURE_YEAR = 3 * 12 + 1
 
 
-def check_options(settings: Settings, stations: Stations, grid: Grid) -> None:
+def check_options(settings: Settings, stations: Stations, grid: Grid, warming: pd.DataFrame | None) -> None:
     """Refuse now what a late stage would refuse after all the work."""
     check_crs(settings.crs, grid.bounds)
     if settings.test:
         trends.check_options(settings.test)
-    warming = None if settings.warming is None else read_warming(settings.warming)
     projections.check_options(settings.model or projections.DEFAULT_MODEL, warming, settings.seed)
     projections.check_years(np.unique(stations.dates.year), settings.future, settings.baseline)
 
 
-def expected_bytes(settings: Settings, stations: Stations, grid: Grid) -> int:
+def expected_bytes(settings: Settings, stations: Stations, grid: Grid, warming: pd.DataFrame | None) -> int:
     future_years = settings.future[1] - settings.future[0] + 1 if settings.future else 10
-    scenarios = 1 if settings.warming is None else read_warming(settings.warming).shape[1] - 1
+    scenarios = 1 if warming is None else warming.shape[1] - 1
     years = stations.dates.year.nunique()
     projected = scenarios * _MAPS_A_FUTURE_YEAR * future_years if years >= projections.MIN_YEARS else 0
     maps = len(stations.dates) + years + projected + _OTHER_MAPS
@@ -111,13 +110,16 @@ def with_eofs(result: VariableMaps, history: xr.DataArray) -> VariableMaps:
     return _unless_short(result, "eof", "EOFs", lambda: eof(history))
 
 
-def with_projections(result: VariableMaps, history: xr.DataArray, settings: Settings) -> VariableMaps:
+def with_projections(
+    result: VariableMaps, history: xr.DataArray, settings: Settings, warming: pd.DataFrame | None
+) -> VariableMaps:
     if result.monthly_normals is not None and result.annual is None:
-        return replace(result, left_out=[*result.left_out, "Projections are left out: the record has no whole year."])
+        return _left_out(result, "Projections", "the record has no whole year")
     options: dict[str, Any] = {"future": settings.future, "baseline": settings.baseline, "seed": settings.seed}
     options |= {"model": settings.model} if settings.model else {}
-    options |= {"warming": read_warming(settings.warming)} if settings.warming is not None else {}
-    return _unless_short(result, "projections", "Projections", lambda: projections.project(history, **options))
+    return _unless_short(
+        result, "projections", "Projections", lambda: projections.project(history, warming=warming, **options)
+    )
 
 
 def _unless_short(result: VariableMaps, field: str, subject: str, work: Callable[[], Any]) -> VariableMaps:
@@ -125,5 +127,8 @@ def _unless_short(result: VariableMaps, field: str, subject: str, work: Callable
         return replace(result, **{field: work()})
     except ShortRecordError as reason:
         # The remedy that follows speaks of options, which mean nothing to the atlas's readers.
-        cause = str(reason).partition(". ")[0].rstrip(".")
-        return replace(result, left_out=[*result.left_out, f"{subject} are left out: {cause}."])
+        return _left_out(result, subject, str(reason).partition(". ")[0].rstrip("."))
+
+
+def _left_out(result: VariableMaps, subject: str, cause: str) -> VariableMaps:
+    return replace(result, left_out=[*result.left_out, f"{subject} are left out: {cause}."])

@@ -73,10 +73,7 @@ class Record:
     @cached_property
     def lines(self) -> Lines:
         known = ~np.isnan(self.values)
-        count = known.sum(1).astype(float)
-        count[count < least_values(len(self.years))] = np.nan
-        normal = np.nansum(self.values, 1, float) / count
-        centre = np.einsum("cym,y->cm", known, self.driver) / count
+        count, normal, centre = _means(self.values, known, self.driver)
         anomalies = np.where(known, self.values - normal[:, None], 0)
         run = np.where(known, self.driver[:, None] - centre[:, None], 0)
         spread = np.einsum("cym,cym->cm", run, run)
@@ -89,11 +86,9 @@ class Record:
         recent, lines = self.years > self.years[-1] - RECENT_YEARS, self.lines
         if recent.all():
             return lines.normal, lines.centre
-        known = ~np.isnan(self.values[:, recent])
-        enough = (known.sum(1) >= least_values(recent.sum())) & ~np.isnan(lines.normal)
-        count = known.sum(1).clip(1)
-        normal = np.nansum(self.values[:, recent], 1, float) / count
-        centre = np.einsum("cym,y->cm", known, self.driver[recent]) / count
+        values = self.values[:, recent]
+        count, normal, centre = _means(values, ~np.isnan(values), self.driver[recent])
+        enough = ~np.isnan(count) & ~np.isnan(lines.normal)
         return np.where(enough, normal, lines.normal), np.where(enough, centre, lines.centre)
 
     @property
@@ -109,3 +104,10 @@ class Record:
 
     def bounded(self, values: np.ndarray) -> np.ndarray:
         return values.clip(*self.variable.bounds)
+
+
+def _means(values: np.ndarray, known: np.ndarray, driver: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `count`, `normal` and `centre` of `Lines`, over these years."""
+    count = known.sum(1).astype(float)
+    count[count < least_values(len(driver))] = np.nan
+    return count, np.nansum(values, 1, float) / count, np.einsum("cym,y->cm", known, driver) / count

@@ -51,8 +51,10 @@ def project(
         table = well_covered(held(table), "the projection")
     past = table.year.to_numpy()
     require_years(field.name, len(past), MIN_YEARS, "a projection")
+    record_end = int(field.time.dt.year.max())
+    future = future or (record_end + 1, record_end + 10)
     check_years(past, future, baseline)
-    years, in_baseline = _future_years(future, past, int(field.time.dt.year.max())), _baseline_years(baseline, past)
+    years, in_baseline = _future_years(future, past), _baseline_years(baseline, past)
     driven = drivers(past, years, warming)
 
     with task("Fitting and back-testing the projection"):
@@ -120,8 +122,8 @@ def _span(years: np.ndarray) -> Years:
     return int(years[0]), int(years[-1])
 
 
-def _future_years(future: Years | None, past: np.ndarray, record_end: int) -> np.ndarray:
-    first, last = future or (record_end + 1, record_end + 10)
+def _future_years(future: Years, past: np.ndarray) -> np.ndarray:
+    first, last = future
     if first <= past[-1]:
         log.warning(f"The record runs to {past[-1]}, so the projection from {first} has already seen its first years.")
     if last - past[-1] > len(past):

@@ -42,11 +42,11 @@ def test_project_writes_scenarios_and_the_backtest(cli, record):
     assert "climatology-trend" in done.out
 
 
-@pytest.mark.parametrize("command", ["trend", "eof", "project"])
-def test_faults_are_one_line_and_write_nothing(cli, record, tmp_path, command):
+@pytest.mark.parametrize(("command", "least"), [("trend", 10), ("eof", 5), ("project", 10)])
+def test_faults_are_one_line_and_write_nothing(cli, record, tmp_path, command, least):
     for arguments, cause in [
         ([record, "--variable", "tmaen"], "Did you mean 'tmean'"),
-        ([record, "--period", "1990-1992"], "usable years"),
+        ([record, "--period", "1990-1992"], f"under {least} usable years"),
         ([record, "--out", record], "would overwrite the input"),
         (["absent.nc"], "no such file"),
     ]:

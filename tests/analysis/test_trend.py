@@ -87,6 +87,7 @@ def test_partial_years_do_not_count(cube):
     field = cube(np.ones((6 + 9 * 12 + 3, 1, 1)), xr.date_range("1990-07", periods=117, freq="MS"))
     with pytest.raises(ShortRecordError, match="under 10 usable years"):
         trend(field)
+    assert trend(field, min_years=4).years_used == 9
 
 
 @pytest.mark.parametrize(
